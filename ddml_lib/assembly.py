@@ -68,74 +68,40 @@ class Assembly:
         return ENTROPY if odds else self.loss
 
     def _unit_blocks(self, functional: ArmFunctional) -> list[Block]:
-        sample, blocks = self.problem.sample, []
+        sample, loss = self.problem.sample, self._arm_loss(functional)
+        blocks = []
         for arm in functional.arms:
             basis = self.basis.in_arm(sample, arm)
             own = Evaluation(arm.d, arm.sign, functional.coefficients[arm.d], basis)
-            names, loss = (
-                [f"unit {row}" for row in arm.rows],
-                self._arm_loss(functional),
-            )
-            blocks.append(
-                Block(
-                    arm.label, loss, arm.rows, basis[arm.rows], [own], names, sample.n
-                )
-            )
+            rows, names = arm.rows, [f"unit {row}" for row in arm.rows]
+            block = Block(arm.label, loss, rows, basis[rows], [own], names, sample.n)
+            blocks.append(block)
         return blocks
 
     def _arm_blocks(
         self, functional: ArmFunctional, train: Array | None
     ) -> list[Block]:
-        sample, c, loss = (
-            self.problem.sample,
-            functional.coefficients,
-            self._arm_loss(functional),
-        )
-        ready = self.basis is None and self.standardize and self.intercept
-        inputs = sample.Z if ready else sample.X
-        features, names = self._features(
-            inputs, sample.names, train, ready and bool(functional.target.all())
-        )
+        sample, n = self.problem.sample, self.problem.sample.n
+        c, loss = functional.coefficients, self._arm_loss(functional)
+        on_z = self.basis is None and self.standardize and self.intercept
+        inputs = sample.Z if on_z else sample.X
+        features, names = self._features(inputs, sample.names, train, on_z=on_z)
         if not self.per_arm:
             _check_sharing(self.loss, functional)
             if functional.target.all():
                 signed = sparse.diags_array(sample.sign) @ features
-                both = [
-                    Evaluation(0, -1, c[0], -features),
-                    Evaluation(1, 1, c[1], features),
-                ]
-                return [
-                    Block(
-                        "shared",
-                        loss,
-                        np.arange(sample.n),
-                        signed,
-                        both,
-                        names,
-                        sample.n,
-                    )
-                ]
+                control = Evaluation(0, -1, c[0], -features)
+                both = [control, Evaluation(1, 1, c[1], features)]
+                return [Block("shared", loss, np.arange(n), signed, both, names, n)]
         blocks = []
         for arm in functional.arms:
             rows, basis, labels = arm.rows[arm.support[arm.rows]], features, names
-            if (
-                self.intercept
-                and arm.target[rows].sum() == len(rows) == arm.target.sum()
-            ):
-                # The arm is its own target, so equal weights balance everything.
-                basis, labels = np.ones((sample.n, 1)), [INTERCEPT]
+            is_own_target = np.array_equal(rows, np.flatnonzero(arm.target))
+            if self.intercept and is_own_target:  # equal weights balance everything
+                basis, labels = np.ones((n, 1)), [INTERCEPT]
             own = Evaluation(arm.d, arm.sign * arm.support, c[arm.d], basis)
-            blocks.append(
-                Block(
-                    arm.label,
-                    loss,
-                    rows,
-                    take_rows(basis, rows),
-                    [own],
-                    labels,
-                    sample.n,
-                )
-            )
+            observed = take_rows(basis, rows)
+            blocks.append(Block(arm.label, loss, rows, observed, [own], labels, n))
         return blocks
 
     def _point_blocks(
@@ -161,29 +127,16 @@ class Assembly:
         observed, *elsewhere = (features[k : k + n] for k in range(0, len(inputs), n))
         if functional.smooth:
             check_smooth(f"basis={self.basis!r}", *elsewhere)
+        c, loss, scale = functional.coefficients, self.loss, functional.scale
         blocks = []
         for d, label in enumerate(sample.arm_names if split else ["all"]):
             rows = sample.arms[d] if split else np.arange(n)
             evaluations = [
-                Evaluation(
-                    k,
-                    point[:, 0] == d if split else 1,
-                    functional.coefficients[k],
-                    elsewhere[k],
-                )
+                Evaluation(k, point[:, 0] == d if split else 1, c[k], elsewhere[k])
                 for k, point in enumerate(functional.points)
             ]
             blocks.append(
-                Block(
-                    label,
-                    self.loss,
-                    rows,
-                    observed[rows],
-                    evaluations,
-                    names,
-                    n,
-                    functional.scale,
-                )
+                Block(label, loss, rows, observed[rows], evaluations, names, n, scale)
             )
         return blocks
 
@@ -192,7 +145,7 @@ class Assembly:
         inputs: Array,
         names: tuple[str, ...],
         train: Array | None,
-        scaled: bool = False,
+        on_z: bool = False,
     ) -> tuple[Matrix, list[str]]:
         """Evaluate the basis and scale it. The first n inputs are the observed ones."""
         sample, features, labels = self.problem.sample, inputs, list(names)
@@ -213,27 +166,20 @@ class Assembly:
             raise InputError("With no covariates and no intercept, the basis is empty.")
         elif not sparse.issparse(features):
             features = features.copy()
-        if not scaled:
-            target = np.pad(self.problem.functional.target, (0, len(inputs) - sample.n))
-            features = self._rescale(
-                features,
-                target,
-                on_z=inputs is sample.Z
-                and self.basis is None
-                and self.intercept
-                and self.standardize,
-            )
-        return features, labels
+        target = self.problem.functional.target
+        if on_z and target.all():  # Z is already centred and scaled on this target
+            return features, labels
+        target = np.pad(target, (0, len(inputs) - sample.n))
+        return self._rescale(features, target, on_z=on_z), labels
 
     def _rescale(self, features: Matrix, target: Array, *, on_z: bool) -> Matrix:
         """Centre on the target, which changes no weight, and divide by its spread."""
-        sd = np.ones(features.shape[1])
-        if self.standardize:
-            sd = (
-                np.append(1, self.problem.functional.spread)
-                if on_z
-                else target_sd(features, target)
-            )
+        if on_z:
+            sd = np.append(1, self.problem.functional.spread)
+        elif self.standardize:
+            sd = target_sd(features, target)
+        else:
+            sd = np.ones(features.shape[1])
         if sparse.issparse(features):  # centring would fill it
             return features @ sparse.diags_array(1 / sd)
         if self.intercept:

@@ -70,25 +70,16 @@ class Block:
 
     def objective(self, units: Array | None = None) -> Objective:
         """Return the unpenalised objective on some of the units, or on all."""
-        member = np.full(len(self.evaluations[0].coefficient), units is None)
+        member = np.ones(len(self.evaluations[0].coefficient), dtype=bool)
+        features = self.features
         if units is not None:
+            member[:] = False
             member[units] = True
-        features = (
-            self.features
-            if units is None
-            else take_rows(self.features, np.flatnonzero(member[self.rows]))
-        )
+            features = take_rows(features, np.flatnonzero(member[self.rows]))
         n = self.n * float(member.mean())
-        target = (
-            sum(
-                (e.sign * e.coefficient * member) @ e.features for e in self.evaluations
-            )
-            / n
-        )
-        none = 0 * self.penalized
-        return Objective(
-            features, np.asarray(target), self.loss, n, none, none, scale=self.scale
-        )
+        sums = [e.sign * e.coefficient * member @ e.features for e in self.evaluations]
+        h, zero = np.sum(sums, axis=0) / n, np.zeros(len(self.names))
+        return Objective(features, h, self.loss, n, zero, zero, scale=self.scale)
 
     def start(self, objective: Objective) -> Array:
         """Return the β that gives equal weights of the right total."""

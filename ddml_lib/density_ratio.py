@@ -160,7 +160,7 @@ class _BasisRatio(DensityRatio):
         return l2
 
     def _fit_basis(self, data: PointReader) -> list[float | None]:
-        """Fit the basis, and return the bandwidths to choose among."""
+        """Fit the basis. Return the bandwidths to try, or [None] to leave it as is."""
         check_count("random_state", self.random_state, 0)
         basis = GaussianKernel() if self.basis is None else self.basis
         check_basis(basis)
@@ -171,11 +171,9 @@ class _BasisRatio(DensityRatio):
             )
             return [None]
         self.basis_.fit(data.pooled, among=data.numerator)
-        return (
-            list(self.basis_.bandwidth_ * BANDWIDTHS)
-            if basis.bandwidth is None
-            else [None]
-        )
+        if basis.bandwidth is not None:
+            return [None]
+        return list(self.basis_.bandwidth_ * BANDWIDTHS)
 
     def _features(self, points: Array, bandwidths: list[float | None]) -> Any:
         """Evaluate the basis at each bandwidth, reusing the distances."""
@@ -226,6 +224,8 @@ class LSIF(_BasisRatio):
     """
 
     def _fit(self, data: PointReader) -> None:
+        if hasattr(self, "scores_"):  # from an earlier fit
+            del self.scores_
         l2, N0 = self._penalty(), len(data.denominator)
         if isinstance(self.basis, RatioBasis):
             if l2 == "cv":
@@ -357,10 +357,6 @@ def _check_tunable(data: PointReader, least: int) -> None:
 def _dense(features: Matrix) -> Array:
     if not sparse.issparse(features):
         return np.asarray(features)
-    check_size(
-        features.shape[0],
-        features.shape[1],
-        "The basis to be tuned",
-        "Give l2 as a number.",
-    )
+    rows, columns = features.shape
+    check_size(rows, columns, "The basis to be tuned", "Give l2 as a number.")
     return np.asarray(features.toarray())

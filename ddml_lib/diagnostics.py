@@ -62,10 +62,8 @@ def balance_table(m: Functional, weights: Array | None) -> Table:
         return Table.with_note(frame, note, "Imbalance of the standardised column")
     gaps = {stage: distance_to_target(m, w) for stage, w in stages.items()}
     if m.is_contrast:
-        headline, columns = (
-            "treated minus control",
-            {s: g[1] - g[0] for s, g in gaps.items()},
-        )
+        headline = "treated minus control"
+        columns = {stage: gap[1] - gap[0] for stage, gap in gaps.items()}
     else:
         headline = "the furthest arm minus its target"
         columns = {
@@ -87,22 +85,23 @@ def balance_table(m: Functional, weights: Array | None) -> Table:
 
 def weight_table(m: Functional, weights: Array) -> Table:
     """Tabulate each arm's effective size, largest weight and negative weights."""
-    lines = {
-        label: {
+    has_arms = isinstance(m, ArmFunctional)
+    lines = {}
+    for label, w in groups(m, weights).items():
+        signed, largest = w if has_arms else weights, np.abs(w).max()
+        lines[label] = {
             "units": len(w),
             "effective_size": effective_size(w),
-            "largest_weight": np.abs(w).max() / w.sum(),
-            "share_negative": np.mean(
-                (weights if label == "all" else w) < -1e-12 * np.abs(w).max()
-            ),
+            "largest_weight": largest / w.sum(),
+            "share_negative": np.mean(signed < -1e-12 * largest),
         }
-        for label, w in groups(m, weights).items()
-    }
-    return Table.with_note(
-        pd.DataFrame.from_dict(lines, orient="index"),
+    note = (
         "effective_size is (Σw)²/Σw². largest_weight is the largest |w|, as a share "
-        "of the arm's total." + " Both use |α| for w." * ("all" in lines),
+        "of the arm's total."
     )
+    if not has_arms:
+        note += " Both use |α| for w."
+    return Table.with_note(pd.DataFrame.from_dict(lines, orient="index"), note)
 
 
 def separation(sample: Sample) -> float:
@@ -156,7 +155,9 @@ def _unsupported(m: Functional, alpha: Array) -> list[str]:
     if left.max(initial=0) > _MOST_IMBALANCE * getattr(m, "scale", 1):
         name = m.sample.regressor_names[left.argmax()]
         return [_weak(f"{m.sample.n:,}", size, f", and {name!r} is far from balanced")]
-    return [_weak(f"{m.sample.n:,}", size, "")] * bool(size < 0.05 * relevant)
+    if size < 0.05 * relevant:
+        return [_weak(f"{m.sample.n:,}", size, "")]
+    return []
 
 
 def _weak(units: str, size: float, cause: str) -> str:

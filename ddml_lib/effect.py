@@ -125,7 +125,8 @@ def estimate_effect(
     >>> [round(end) for end in result.conf_int()]
     [7, 2535]
     """
-    for name in unknown:
+    if unknown:
+        name = next(iter(unknown))
         hint = suggestion(name, estimate_effect.__kwdefaults__ or ())
         raise InputError(f"estimate_effect has no option {name!r}.{hint}")
     representer = AutoRiesz() if representer is None else representer
@@ -151,12 +152,11 @@ def estimate_effect(
     cautions = overlap_problems(problem.functional, fit.alpha)
     for caution in cautions:
         warnings.warn(caution, OverlapWarning, stacklevel=2)
-    in_sample = (
-        plan.count == 1 and problem.mu is not None and not isinstance(regression, str)
-    )
-    overfit = [
-        "Without cross-fitting, a flexible learner makes the interval too narrow."
-    ] * in_sample
+    notes = [*sample.notes, *estimate.notes, *cautions]
+    if plan.count == 1 and method != "weighting" and not isinstance(regression, str):
+        notes.append(
+            "Without cross-fitting, a flexible learner makes the interval too narrow."
+        )
     return Result(
         std_error=None if std_error is None else std_error + allowance,
         allowance=allowance,
@@ -165,7 +165,7 @@ def estimate_effect(
         method=method,
         fit=None if method == "plug_in" else fit,
         problem=problem,
-        notes=(*sample.notes, *estimate.notes, *cautions, *overfit),
+        notes=tuple(notes),
         _estimate=replace(estimate, influence=influence),
     )
 
@@ -223,12 +223,10 @@ def _combine(
         )
         return methods.tmle(sample, m, fit.alpha, mu, logistic=logistic)
     estimate = methods.plug_in(m, mu)
-    if regression != "linear":
-        return estimate
-    # The plug-in of least squares is a one-step estimator (Chapter 12).
-    return replace(
-        estimate, influence=methods.one_step(sample, m, fit.alpha, mu).influence
-    )
+    if regression == "linear":  # which is a one-step estimator too (Chapter 12)
+        influence = methods.one_step(sample, m, fit.alpha, mu).influence
+        return replace(estimate, influence=influence)
+    return estimate
 
 
 def _allowance(problem: Problem, fit: Fit) -> float:

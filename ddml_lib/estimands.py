@@ -312,14 +312,17 @@ class LinearFunctional(Estimand):
                     "gamma takes a DataFrame with all the rows of W, such as "
                     "W.assign(d=1). To select units, multiply by an indicator."
                 )
-            for new in table.columns.difference(W.columns)[:1]:
+            new = table.columns.difference(W.columns)
+            if len(new):
                 raise InputError(
-                    f"gamma was given a column {new!r} that W does not have, and that "
-                    "it would ignore." + suggestion(new, W.columns)
+                    f"gamma was given a column {new[0]!r} that W does not have, and "
+                    "that it would ignore." + suggestion(new[0], W.columns)
                 )
+            k = len(tables)
             tables.append(table.copy())
-            known = values is not None and len(tables) <= len(values)
-            return values[len(tables) - 1].copy() if known else np.zeros(len(W))  # type: ignore[index]
+            if values is None or k >= len(values):
+                return np.zeros(len(W))
+            return np.array(values[k])
 
         with np.errstate(all="ignore"):
             return _per_unit("m", _call("m", self.m, W.copy(), gamma), len(W)), tables

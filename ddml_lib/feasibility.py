@@ -61,9 +61,8 @@ def smallest_slack(
     if not len(target):
         return 0.0, target
     signed = floor == -math.inf
-    size = (
-        abs(features).max() or 1.0
-    )  # rescaling w keeps the programme's entries near 1
+    # Rescaling w keeps the programme's entries near 1.
+    size = abs(features).max() or 1.0
     gap = target if signed else target - floor * features.sum(axis=0)
     units = np.arange(min(_BATCH, features.shape[0]))
     slack = sparse.csr_array(-soft[:, None].astype(float))

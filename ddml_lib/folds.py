@@ -33,32 +33,33 @@ class Folds:
         """Each unit's fold, from 0."""
         sample = self.sample
         cluster = np.arange(sample.n) if sample.cluster is None else sample.cluster
-        treated = np.bincount(cluster, sample.D) / np.bincount(cluster)
-        kind = "units" if sample.cluster is None else "clusters"
-        n0, n1 = (treated < 1).sum(), (treated > 0).sum()
-        if (min(n0, n1) if sample.binary else len(treated)) < self.count:
-            arms = (
-                f"{n1:,} {sample.arm_names[1]} and {n0:,} {sample.arm_names[0]} {kind}"
-            )
-            found = (
-                f" in each arm, but there are {arms}"
-                if sample.binary
-                else f", not {len(treated)}"
-            )
-            raise InputError(
-                f"{self.count} folds need at least {self.count} {kind}{found}. Use "
-                "fewer folds; folds=1 turns cross-fitting off."
-            )
+        mean_D = np.bincount(cluster, sample.D) / np.bincount(cluster)
+        self._check_enough(mean_D)
         if sample.cluster is None:
             deck = self.order
         else:
-            deck = np.random.default_rng(self.seed).permutation(len(treated))
+            deck = np.random.default_rng(self.seed).permutation(len(mean_D))
         # Deal the controls first and the treated last, like cards.
-        deck = deck[np.argsort(treated[deck], kind="stable")]
+        deck = deck[np.argsort(mean_D[deck], kind="stable")]
         fold = np.empty(len(deck), dtype=np.intp)
         fold[deck] = np.arange(len(deck)) % self.count
         labels: Array = fold[cluster]
         return labels
+
+    def _check_enough(self, mean_D: Array) -> None:
+        """Refuse more folds than there are units, or clusters, to fill them."""
+        kind = "units" if self.sample.cluster is None else "clusters"
+        available, found = len(mean_D), f", not {len(mean_D)}"
+        if self.sample.binary:
+            control, treated = self.sample.arm_names
+            n0, n1 = (mean_D < 1).sum(), (mean_D > 0).sum()
+            arms = f"{n1:,} {treated} and {n0:,} {control} {kind}"
+            available, found = min(n0, n1), f" in each arm, but there are {arms}"
+        if available < self.count:
+            raise InputError(
+                f"{self.count} folds need at least {self.count} {kind}{found}. Use "
+                "fewer folds; folds=1 turns cross-fitting off."
+            )
 
     @cached_property
     def splits(self) -> list[tuple[Array, Array]]:
@@ -76,7 +77,7 @@ class Folds:
         if self.count > 1:
             return self
         sample = self.sample
-        groups = sample.arms if sample.binary else [np.arange(sample.n)]
+        groups = sample.groups
         if sample.cluster is not None:
             groups = [np.unique(sample.cluster[rows]) for rows in groups]
         return Folds(sample, min(5, *map(len, groups)), self.seed)

@@ -67,10 +67,8 @@ class KernelMatching(Imputation):
         self, others: Cloud, wanted: Array, donors: Cloud, label: str
     ) -> "Smoothing":
         """Return S, to be computed a block at a time."""
-        targets, points = (
-            others.points[others.group[wanted]],
-            donors.points[donors.group],
-        )
+        targets = others.points[others.group[wanted]]
+        points = donors.points[donors.group]
         if (pairs := len(targets) * len(donors)) > MAX_PAIRS:
             raise SizeError(
                 f"Kernel matching would compare {pairs:,} pairs of units; the limit "
@@ -104,9 +102,10 @@ class Smoothing:
 
     def usage(self) -> tuple[Array, Array]:
         """Return the column sums of S, and of its squared entries."""
-        K, K_prime = sum(
-            np.stack([S.sum(axis=0), (S * S).sum(axis=0)]) for S in self._blocks()
-        ) + np.zeros((2, 1))
+        K, K_prime = np.zeros(len(self.donors)), np.zeros(len(self.donors))
+        for S in self._blocks():
+            K += S.sum(axis=0)
+            K_prime += (S * S).sum(axis=0)
         return K, K_prime
 
     def matrix(self) -> Any:

@@ -117,10 +117,8 @@ def gram(features: Matrix, weights: Array | None = None) -> Matrix:
     elif sparse.issparse(features):
         A = features.T @ sparse.diags_array(weights) @ features
     else:  # in blocks of rows, so that the weighted copy stays in the cache
-        root, step = (
-            np.sqrt(weights)[:, None],
-            max(50_000 // max(features.shape[1], 1), 1_000),
-        )
+        root = np.sqrt(weights)[:, None]
+        step = max(50_000 // max(features.shape[1], 1), 1_000)
         A = np.zeros((features.shape[1],) * 2)
         for start in range(0, len(root), step):
             block = features[start : start + step] * root[start : start + step]

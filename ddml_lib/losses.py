@@ -62,6 +62,7 @@ class Loss:
             "link_slope is not the derivative of link": (
                 (link(t + h) - link(t - h)) / (2 * h) - self.link_slope(t)
             ),
+            "conjugate is not tw − G(w)": np.diff(self(t) - (t * w - G(w))),
             "generator is not convex": np.minimum(np.diff(t), 0),
         }
         for problem, gap in claims.items():

@@ -37,23 +37,22 @@ class Imputation(Representer):
             )
         plain = self.metric == "standardized"
         points = sample.Z if plain else Metric.fit(sample.X, self.metric)(sample.X)
-        (K, K_prime), evaluated = np.zeros((2, sample.n)), np.zeros((2, sample.n))
+        K, K_prime = np.zeros(sample.n), np.zeros(sample.n)
+        alpha = np.zeros((2, sample.n))  # α̂(0, Xᵢ) and α̂(1, Xᵢ)
         clouds = [Cloud(take_rows(points, rows)) for rows in sample.arms]
-        pairings, mass = [], functional.target.mean()
+        mass = functional.target.mean()
+        pairings = []
         for arm in functional.arms:
-            donors, others = arm.rows, sample.arms[1 - arm.d]
-            queries = others[wanted := arm.target[others]]
-            if len(queries):
-                matches = self.match(
-                    clouds[1 - arm.d], wanted, clouds[arm.d], arm.label
-                )
+            d, donors, others = arm.d, arm.rows, sample.arms[1 - arm.d]
+            wanted = arm.target[others]
+            if wanted.any():
+                matches = self.match(clouds[1 - d], wanted, clouds[d], arm.label)
                 K[donors], K_prime[donors] = matches.usage()
-                pairings.append(Pairing(arm, clouds[arm.d], queries, matches))
-            alpha = evaluated[arm.d]
-            alpha[donors] = arm.sign * (arm.target[donors] + K[donors]) / mass
-            if len(queries):  # in the other arm, α̂ is the mean α̂ of a unit's matches
-                alpha[queries] = matches.average(alpha[donors])
-        values = Values.from_arms(sample.D, *evaluated)
+                pairings.append(Pairing(arm, clouds[d], others[wanted], matches))
+            alpha[d, donors] = arm.sign * (arm.target[donors] + K[donors]) / mass
+        for p in pairings:  # in the other arm, α̂ is the mean α̂ of a unit's matches
+            alpha[p.arm.d, p.queries] = p.matches.average(alpha[p.arm.d, p.arm.rows])
+        values = Values.from_arms(sample.D, *alpha)
         M = getattr(self, "n_neighbors", 1)
         return MatchingFit(values, sample, K, K_prime, M, pairings)
 
@@ -130,6 +129,8 @@ class MatchingFit(Fit):
     ----------
     K : ndarray of shape (n,)
         Each unit's total share in the matches of the target units.
+    K_prime : ndarray of shape (n,)
+        The total of its squared shares, which the standard error needs.
     """
 
     sample: Sample

@@ -64,10 +64,8 @@ def weighting(sample: Sample, m: Functional, fit: Fit) -> Estimate:
         residual[arm.rows] = scale[arm.rows] * (Y[arm.rows] - level[arm.d, 0])
     # This is the one-step estimator whose regression is a constant in each arm.
     constant, weighted = m(Values(Y, level)), alpha * residual
-    tau, influence = (
-        float(constant.mean() + weighted.mean()),
-        fit.estimation_effect(residual),
-    )
+    tau = float(constant.mean() + weighted.mean())
+    influence = fit.estimation_effect(residual)
     if influence is not None:
         influence = influence + weighted + constant - constant.mean() * m.share
         influence -= influence.mean()
@@ -111,10 +109,12 @@ def tmle(
         held = np.clip(alpha.evaluated, alpha.observed.min(), alpha.observed.max())
         beyond = ~np.isclose(held, alpha.evaluated, atol=0) & (m.coefficients != 0)
         factor = f"{rho:.3g}" if rho < 1e3 else "over 1,000"
-        notes += [
-            f"At {beyond.sum():,} unobserved points α̂ was held inside the range of its "
-            f"fitted values. Extrapolating it would multiply the update by {factor}."
-        ] * bool(beyond.any())
+        if beyond.any():
+            notes.append(
+                f"At {beyond.sum():,} unobserved points α̂ was held inside the range "
+                "of its fitted values. Extrapolating it would multiply the update by "
+                f"{factor}."
+            )
         alpha = Values(alpha.observed, held)
         rho = leverage(m, alpha)
     update = logistic_update if logistic else linear_update

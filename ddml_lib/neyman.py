@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ddml_lib.errors import InputError
-from ddml_lib.functionals import Values
+from ddml_lib.functionals import ArmFunctional, Values
 from ddml_lib.result import Result
 from ddml_lib.simulation import Draw
 
@@ -52,6 +52,8 @@ def neyman_error(result: Result, draw: Draw) -> NeymanError:
     True
     """
     sample, m, tau = result.problem.sample, result.problem.functional, result.estimate
+    if not isinstance(m, ArmFunctional):
+        raise InputError('neyman_error needs estimand="ATE", "ATT" or "ATC".')
     if not (np.array_equal(sample.Y, draw.Y) and np.array_equal(sample.D, draw.D)):
         raise InputError("The result was not computed on this draw.")
     Y, mu0, alpha0 = draw.Y, draw.mu, draw.alpha(result.estimand).observed

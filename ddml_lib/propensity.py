@@ -53,7 +53,7 @@ class InversePropensity(Representer):
         """Estimate the propensity score, and turn it into α̂."""
         sample, functional = problem.sample, need_arms(problem.functional, self)
         if self.classifier is None:
-            index = np.clip(log_odds(sample), -230, 230)  # odds of 1e100 are infinite
+            index = np.clip(log_odds(sample), -230, 230)  # cap the odds at 1e100
             chance = np.stack([expit(-index), expit(index)])
         else:
             e = np.empty(sample.n)
@@ -63,9 +63,10 @@ class InversePropensity(Representer):
                 e[test] = predict(sample.X[test])
             chance = np.stack([1 - e, e])
         _check_overlap(chance, functional)
-        # α(d, x) = ± P(target | x) / P(D = d | x) / P(target)
         chance, evaluated = np.maximum(chance, 1e-100), np.zeros_like(chance)
-        in_target = [functional.target[rows[0]] for rows in sample.arms] @ chance
+        # α(d, x) = ± P(target | x) / P(D = d | x) / P(target)
+        target_arms = [d for d in (0, 1) if functional.target[sample.arms[d]].all()]
+        in_target = chance[target_arms].sum(axis=0)
         for arm in functional.arms:
             weight = in_target / chance[arm.d] / functional.target.mean()
             evaluated[arm.d] = arm.sign * arm.support * weight
@@ -135,12 +136,11 @@ def _check_overlap(chance: Array, functional: ArmFunctional) -> None:
             "comparable one in the other arm. Use fewer covariates or, for a "
             "classifier, cross-fitting."
         )
-    lenders = [
-        arm for arm in functional.arms if arm.target[sample.arms[1 - arm.d]].any()
-    ]
-    if count := sum(
-        np.count_nonzero((arm.support & (own == 0))[arm.rows]) for arm in lenders
-    ):
+    count = 0
+    for arm in functional.arms:
+        if arm.target[sample.arms[1 - arm.d]].any():  # it stands in for the other arm
+            count += int(np.sum(arm.support[arm.rows] & (own[arm.rows] == 0)))
+    if count:
         raise OverlapError(
             f"The classifier gives {count:,} units a probability of 0 of being in "
             "their own arm, so their weights are infinite. Use a smoother classifier, "

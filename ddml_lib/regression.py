@@ -52,8 +52,10 @@ def fit_regression(regression: Any, problem: Problem, K: Array | None = None) ->
 
 
 def _fit_in_arms(regression: Any, problem: Problem, K: Array | None) -> Values:
-    sample, folds, linear = problem.sample, problem.folds, isinstance(regression, str)
-    X, mu = sample.Z if linear else sample.X, np.empty((2, sample.n))
+    sample, folds = problem.sample, problem.folds
+    linear = isinstance(regression, str)
+    X = sample.Z if linear else sample.X
+    mu = np.empty((2, sample.n))
     for train, test in folds.splits:
         points = take_rows(X, test)
         for arm in (0, 1):

@@ -81,6 +81,7 @@ class Result:
                 'these choices. Use method="one_step" or "tmle" for an interval.'
             )
         cluster, tail = self.problem.sample.cluster, (1 + level) / 2
+        # Clusters are numbered from 0, so the largest number is G − 1.
         z = ndtri(tail) if cluster is None else stdtrit(cluster.max(), tail)
         half = float(z) * self.std_error
         return self.estimate - half, self.estimate + half
@@ -169,7 +170,7 @@ class Result:
             regression += f", cross-fitted in {self.problem.folds.count} folds"
         arms = [f"{len(sample.arms[d]):,} {sample.arm_names[d]}" for d in (1, 0)]
         units = ", ".join(arms) if sample.binary else f"{sample.n:,}"
-        smallest = min(map(len, sample.arms)) if sample.binary else sample.n
+        smallest = min(map(len, sample.groups))
         if sample.cluster is not None:
             units += f", in {sample.cluster.max() + 1:,} clusters"
         lines += [
@@ -180,9 +181,10 @@ class Result:
             ("Units", units),
             *self._weight_lines(),
             *self._influence_lines(),
-            *[("Caution", _FEW_UNITS)] * (smallest < 30 and self.std_error is not None),
-            *(("Note", note) for note in self.notes),
         ]
+        if smallest < 30 and self.std_error is not None:
+            lines.append(("Caution", _FEW_UNITS))
+        lines += [("Note", note) for note in self.notes]
         title = f"{self.estimand}: {sample.outcome}"
         if self.estimand in TARGET_ARMS:
             title = f"{self.estimand} of {sample.treatment} on {sample.outcome}"
@@ -243,13 +245,11 @@ class Result:
         return self._estimate.weights
 
     def _series(self, values: Array | None, name: str) -> "pd.Series[float] | None":
+        if values is None:
+            return None
         # An unlabelled sample is stacked under the data; undo what that does to Pₙ.
         sample = self.problem.sample
-        return (
-            None
-            if values is None
-            else sample.series(values * (self.n / sample.n), name)
-        )
+        return sample.series(values * (self.n / sample.n), name)
 
     def _frame(self, values: Values | None) -> pd.DataFrame | None:
         if values is None:

@@ -123,10 +123,11 @@ class RieszRegression(Representer):
             if failures:  # report the arm that needs the larger tolerance
                 raise max(failures, key=lambda error: error.tolerance)
         alpha.observed[:] *= functional.sign
-        smooth = not (
+        # Only a fit to the whole sample, on a fixed basis, has a sandwich variance.
+        sandwich = not (
             self.cross_fit or assembly.supervised or isinstance(self.basis, UnitBasis)
         )
-        return RieszFit(alpha, parts, problem if smooth else None, assembly.basis)
+        return RieszFit(alpha, parts, problem if sandwich else None, assembly.basis)
 
     def _choose(self, problem: Problem) -> tuple[Assembly, list[Choice]]:
         """Return the basis to use, and each block's penalties."""
@@ -134,7 +135,8 @@ class RieszRegression(Representer):
         bases, loss = self._candidates(), find_loss(self.loss)
         assemblies = (Assembly(problem, loss, basis, *options) for basis in bases)
         if len(bases) == 1 and "cv" not in (self.l1, self.l2):
-            return next(assemblies), [Choice(float(self.l1), float(self.l2))] * 2
+            given = Choice(float(self.l1), float(self.l2))
+            return next(assemblies), [given, given]  # there are at most two blocks
         splits = problem.folds.for_tuning().splits
 
         def choices(assembly: Assembly) -> list[Choice]:
@@ -215,12 +217,9 @@ class RieszFit(Fit):
         """Add up the blocks' effects."""
         if self.problem is None:
             return None
-        signed, share = (
-            self.problem.functional.sign * residual,
-            self.problem.functional.share,
-        )
+        m = self.problem.functional
         effects = [
-            p.block.estimation_effect(p.beta, p.l1, p.l2, signed, share)
+            p.block.estimation_effect(p.beta, p.l1, p.l2, m.sign * residual, m.share)
             for p in self.parts
         ]
         return np.asarray(sum(effects))

@@ -79,6 +79,11 @@ class Sample:
         """Whether the treatment forms two arms."""
         return self.treatment is not None and sum(map(len, self.arms)) == self.n
 
+    @property
+    def groups(self) -> list[Array]:
+        """The positions of each arm's units; without arms, of all the units."""
+        return list(self.arms) if self.binary else [np.arange(self.n)]
+
     @cached_property
     def labelled(self) -> Array:
         """Which units have an outcome: all but those of an unlabelled sample."""

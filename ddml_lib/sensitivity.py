@@ -94,11 +94,9 @@ class Sensitivity:
 
         if room(0.0) <= 0:
             return 0.0
-        return (
-            1.0
-            if room(1 - 1e-12) > 0
-            else float(brentq(room, 0, 1 - 1e-12, xtol=1e-15))
-        )
+        if room(1 - 1e-12) > 0:
+            return 1.0
+        return float(brentq(room, 0, 1 - 1e-12, xtol=1e-15))
 
     def plot(
         self,

@@ -117,14 +117,12 @@ class Objective:
             self.scale**2 + abs(value) + np.abs(self.target) @ np.abs(beta)
         )
         direction = self.features @ step
-        for length in (0.5**halvings for halvings in range(70)):
+        unbounded = -1e30 * self.scale**2  # below this, the problem has no minimum
+        for halvings in range(70):
+            length = 0.5**halvings
             new_beta, new_t = beta + length * step, t + length * direction
             new_value = self(new_beta, new_t)
-            if (
-                -1e30 * self.scale**2
-                < new_value
-                <= value + 1e-4 * length * promise + rounding
-            ):
+            if unbounded < new_value <= value + 1e-4 * length * promise + rounding:
                 return new_beta, new_t, new_value
         return None
 
@@ -206,8 +204,8 @@ def solve(
         zero + l2,
         offset,
     )
-    labels = names or [f"column {k}" for k in range(len(target))]
-    return objective.solve(zero if start is None else start, labels)
+    labels = [f"column {k}" for k in range(len(target))] if names is None else names
+    return objective.solve(zero if start is None else start, list(labels))
 
 
 def newton_step(

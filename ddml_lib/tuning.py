@@ -53,10 +53,9 @@ def tune(
     for delta, lam in _candidates(blocks[0], training[0], l1, l2):
         loss = 0.0
         for k, block in enumerate(blocks):
-            penalties = delta * block.penalized, lam * block.penalized
-            solution = replace(training[k], l1=penalties[0], l2=penalties[1]).minimize(
-                betas[k]
-            )
+            mask = block.penalized
+            objective = replace(training[k], l1=delta * mask, l2=lam * mask)
+            solution = objective.minimize(betas[k])
             if solution is None:  # infeasible, so weaker penalties are too
                 return _finite(best)
             betas[k] = solution.coefficients
@@ -64,7 +63,8 @@ def tune(
         tie = 1e-9 * abs(loss) if loss < np.inf else 0
         if loss < best.loss - tie:
             best = Choice(float(delta), float(lam), loss)
-        last, rises = loss, 0 if loss < last + tie else rises + 1
+        rises = 0 if loss < last + tie else rises + 1
+        last = loss
         if rises == 2:
             break
     return _finite(best)

@@ -54,11 +54,11 @@ def slider(
         raise ValueError(f"start must be one of the slider's values, got {start!r}.")
     first = values.index(start)
     data, metadata = _figure_bundle(still or draw(start)[0], alt)
-    drawn = (draw(value) for value in values)
-    frames, captions = zip(
-        *((_frame(*pair, i == first), pair[1]) for i, pair in enumerate(drawn)),
-        strict=True,
-    )
+    frames, captions = [], []
+    for i, value in enumerate(values):
+        figure, caption = draw(value)
+        frames.append(_frame(figure, caption, shown=i == first))
+        captions.append(caption)
     data["text/html"] = (
         f'<div class="slider" role="group" aria-label="{escape(" ".join(alt.split()))}"'
         ' style="max-width:700px">'

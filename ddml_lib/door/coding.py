@@ -96,10 +96,10 @@ class Encoder:
                 columns[name] = column.set_categories(known)
         check_complete(columns)
         if self.formula is None:
-            return code_columns(columns, len(table)).X[:, self.keep]
-        return code_formula(self.formula, columns, len(table), self.spec).X[
-            :, self.keep
-        ]
+            coded = code_columns(columns, len(table))
+        else:
+            coded = code_formula(self.formula, columns, len(table), self.spec)
+        return coded.X[:, self.keep]
 
 
 def check_complete(columns: dict[Hashable, Column]) -> None:

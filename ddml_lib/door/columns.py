@@ -79,15 +79,15 @@ def read_numbers(series: "pd.Series[Any]", name: Hashable, role: str) -> Column:
     if isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype(object)
     column = read_column(series, name)
-    if isinstance(column, pd.Categorical):
-        raise InputError(
-            f"The {role} {name!r} holds labels such as {listing(column.categories, 2)}"
-            ", not numbers. To study one label, compare the column with it: "
-            f"data[{name!r}] == {column.categories[-1]!r}."
-            if len(column.categories)
-            else f"The {role} {name!r} is blank in every row."
-        )
-    return np.asarray(column)
+    if not isinstance(column, pd.Categorical):
+        return np.asarray(column)
+    if not len(column.categories):
+        raise InputError(f"The {role} {name!r} is blank in every row.")
+    raise InputError(
+        f"The {role} {name!r} holds labels such as {listing(column.categories, 2)}, "
+        "not numbers. To study one label, compare the column with it: "
+        f"data[{name!r}] == {column.categories[-1]!r}."
+    )
 
 
 def code_treatment(labels: pd.Categorical, name: Hashable, treated: object) -> Array:

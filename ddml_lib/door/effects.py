@@ -93,11 +93,12 @@ def read_table(
     if treatment is not None:
         columns[treatment] = _read_treatment(data, treatment, kind, treated)
     columns |= {name: read_column(find_column(data, name), name) for name in names}
-    clusters = {}
+    needed, clusters = columns, None
     if cluster is not None:
-        clusters[cluster] = read_labels(find_column(data, cluster), cluster)
-        refuse_near_copies(clusters[cluster], cluster)
-    used, notes = usable_rows(data, clusters | columns, missing)
+        clusters = read_labels(find_column(data, cluster), cluster)
+        refuse_near_copies(clusters, cluster)
+        needed = {cluster: clusters} | columns
+    used, notes = usable_rows(data, needed, missing)
     if not used.all():
         columns = {name: _select(column, used) for name, column in columns.items()}
     check_finite(columns)
@@ -122,7 +123,7 @@ def read_table(
         outcome=str(outcome),
         index=index,
         used=used,
-        cluster=next((_number_clusters(c, used) for c in clusters.values()), None),
+        cluster=None if clusters is None else _number_clusters(clusters, used),
         notes=(*notes, *kept.notes),
         arm_names=arm_names,
     )
@@ -135,18 +136,20 @@ def _locate(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Return one table, and the names of the columns that play each role."""
     roles = {role: value for role, value in roles.items() if value is not None}
-    for role in (
-        "outcome",
-        "covariates",
-        *["treatment"] * (kind not in ("none", "any")),
-    ):
+    needed = ["outcome", "covariates"]
+    if kind in ("binary", "continuous"):
+        needed.append("treatment")
+    for role in needed:
         if role not in roles:
             raise InputError(f"estimate_effect needs {role}=.")
     if kind == "none" and "treatment" in roles:
         raise InputError("This estimand has no treatment. Leave treatment= out.")
     if data is None:
+        if isinstance(roles["covariates"], list) and not roles["covariates"]:
+            del roles["covariates"]  # adjust for nothing
         data, found = gather(roles)
-        roles = {r: got if r == "covariates" else got[0] for r, got in found.items()}
+        roles = {role: columns[0] for role, columns in found.items()}
+        roles["covariates"] = found.get("covariates", [])
     elif not isinstance(data, pd.DataFrame):
         raise InputError(
             f"data must be a pandas DataFrame, not a {type(data).__name__}. Read a "
@@ -205,21 +208,19 @@ def _append_unlabelled(
         others = [find_column(second, name) for name in shared]
     except InputError as error:
         raise InputError(f"In the target sample: {error}") from error
-    table = {
-        n: stack(find_column(data, n), o, n)
-        for n, o in zip(shared, others, strict=True)
+    columns = {
+        name: stack(find_column(data, name), other, name)
+        for name, other in zip(shared, others, strict=True)
     }
+    table = pd.DataFrame(columns, index=range(len(filled)))
+    in_source = np.arange(len(table)) < len(data)
     Y = read_numbers(find_column(data, outcome), outcome, "outcome")
     # The target's outcomes get no weight. A copy of a real one keeps Y's range.
-    complete = (
-        pd.DataFrame(table, index=range(len(filled)))[: len(Y)].notna().all(axis=1)
-    )
-    Y = np.append(Y, np.full(len(second), pd.Series(Y[complete.to_numpy()]).min()))
-    table[outcome] = pd.Series(Y).where(filled)
-    table[_IN_SOURCE] = pd.Series(np.arange(len(Y)) < len(data), dtype=float).where(
-        filled
-    )
-    return pd.DataFrame(table)
+    complete = table[in_source].notna().all(axis=1).to_numpy()
+    placeholder = np.full(len(second), pd.Series(Y[complete]).min())
+    table[outcome] = np.where(filled, np.append(Y, placeholder), np.nan)
+    table[_IN_SOURCE] = np.where(filled, in_source, np.nan)
+    return table
 
 
 def _covariate_names(

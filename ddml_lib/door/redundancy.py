@@ -42,7 +42,7 @@ def find_useful(
         np.flatnonzero(keep),
         Z if keep.all() else Z[:, keep],
         correlation[keep][:, keep],
-        [note] * bool(dropped),
+        [note] if dropped else [],
     )
 
 

@@ -69,8 +69,8 @@ def check_sample(sample: Sample) -> None:
                 "covariates, so its effect cannot be told from theirs."
             )
     if sample.cluster is not None:
-        groups = sample.arms if sample.binary else [np.arange(sample.n)]
-        if min(len(np.unique(sample.cluster[rows])) for rows in groups) < 2:
+        counts = [len(np.unique(sample.cluster[units])) for units in sample.groups]
+        if min(counts) < 2:
             raise InputError(
                 "A clustered standard error needs at least 2 clusters, and with arms "
                 "at least 2 in each."
