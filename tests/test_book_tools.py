@@ -9,6 +9,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from refresh import kept_metadata
 from scipy import sparse
 
 from ddml_lib.book import _display, agree, claim, differ, show, source
@@ -138,6 +139,22 @@ def test_source_drops_the_docstring(published):
     code = "def double(x):\n    return 2 * x  # Comments stay."
     assert code in published[0]["text/markdown"]
     assert "return" not in published[0]["text/plain"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["hide-input"], ["hide-input"]),
+        (["exercise-check"], ["exercise-check", "hide-input"]),
+        (["exercise-check", "hide-input"], ["exercise-check", "hide-input"]),
+        (["starter"], ["starter"]),
+    ],
+)
+def test_refresh_folds_plots_and_checks(before, after):
+    metadata = kept_metadata(nbformat.v4.new_code_cell(metadata={"tags": before}))
+    assert metadata["tags"] == after
+    folded = metadata.get("jupyter") == {"source_hidden": True}
+    assert folded == ("hide-input" in after)
 
 
 def refreshed(folder, *sources):

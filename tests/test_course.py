@@ -60,6 +60,16 @@ def test_four_sets_hold_every_coding_exercise_and_no_solution(students):
             assert exercise.code("solution") not in text
 
 
+def test_every_check_is_folded(students):
+    for path in students.glob("*.ipynb"):
+        for cell in nbformat.read(path, as_version=4).cells:
+            if cell.cell_type == "code" and "check_answer(" in cell.source:
+                assert "hide-input" in cell.metadata.tags, path.name
+                assert cell.metadata.jupyter.source_hidden, path.name
+                # JupyterLab shows the first line of a folded cell.
+                assert not re.match(r"check_answer\(.*\d", cell.source), path.name
+
+
 def test_the_students_links_lead_somewhere(students):
     files = [p for p in students.rglob("*") if p.suffix in (".ipynb", ".md")]
     pages = {p.resolve(): text_of(p) for p in files}

@@ -8,6 +8,7 @@ from itertools import groupby
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from refresh import kept_metadata
 
 CHAPTERS = {1: range(1, 5), 2: range(5, 9), 3: range(9, 13), 4: range(13, 17)}
 
@@ -22,8 +23,9 @@ INTRODUCTION = """\
 # {title}
 
 Each exercise is worth one point. Write your code at the end of its starter cell, \
-and run the check that follows. Keep this file beside the chapters, so that its links \
-work. Before you hand it in, under the same name, restart the kernel and run every cell.
+and run the folded check that follows. Keep this file beside the chapters, so that its \
+links work. Before you hand it in, under the same name, restart the kernel and run \
+every cell.
 """
 
 
@@ -55,10 +57,14 @@ def problem_set(title, exercises):
                 f"{e.code('starter')}\n\n"
                 f"### BEGIN SOLUTION\n{e.code('solution')}\n### END SOLUTION"
             )
+            check = marked(
+                e.code("exercise-check"), f"check-{name}", grade=True, points=1
+            )
+            check.metadata.update(kept_metadata(e.cells("exercise-check")[0]))
             cells += [
                 new_markdown_cell(e.statement.source.replace("](#", f"]({page.name}#")),
                 marked(answer, f"answer-{name}", solution=True, locked=False),
-                marked(e.code("exercise-check"), f"check-{name}", grade=True, points=1),
+                check,
             ]
     return new_notebook(cells=cells, metadata=chapter.metadata)
 
