@@ -1,4 +1,4 @@
-"""The default estimator against its peers, on thirteen designs at n = 1,000.
+"""The default estimator against its peers, on sixteen designs at n = 1,000.
 
 Stored draws are kept, so delete the files in runs/accuracy that should be run again.
 """
@@ -11,8 +11,9 @@ import ddml_lib as ddml
 TUNED_ON = [
     *("linear", "smooth", "steps", "kang_schafer", "weak_overlap", "discrete"),
     *("irrelevant", "heavy_tails", "binary", "real_covariates"),
+    *("ridges", "two_surfaces", "rare_treatment"),
 ]
-HELD_OUT = ["ridges", "two_surfaces", "rare_treatment"]
+HELD_OUT = ["job_training", "farms", "health_records"]
 DESIGNS = [getattr(ddml.designs, name)() for name in TUNED_ON + HELD_OUT]
 DRAWS, PAIRED_DRAWS = 400, 100
 

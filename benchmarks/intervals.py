@@ -26,6 +26,8 @@ REPRESENTERS = {
     "matching, M = 1": (ddml.Matching(1), ALL),
     "matching, M = 4": (ddml.Matching(4), ALL),
     "kernel matching": (ddml.KernelMatching(), ALL),
+    "kernel Riesz": (ddml.KernelRiesz(), ("one_step", "tmle")),
+    "forest Riesz": (ddml.ForestRiesz(), ("one_step", "tmle")),
     "default": (ddml.AutoRiesz(), ALL),
 }
 SCENARIOS = [ddml.scenarios.dose(), ddml.scenarios.shift(), ddml.scenarios.policy()]

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import ddml_lib as ddml
 
-DESIGN = ddml.designs.ridges()  # eight covariates, and nothing was tuned on it
-NAMES = [f"x{k}" for k in range(1, 9)]
+DESIGN = ddml.designs.farms()  # nine covariates, and nothing was tuned on it
+NAMES = [f"x{k}" for k in range(1, 10)]
 SIZES, HEAVY_SIZES = (500, 10_000, 100_000), (500, 3_000, 30_000)
 
 

@@ -216,9 +216,6 @@ def real_covariates() -> Design:
     )
 
 
-# The default estimator was tuned on the designs above, and never on the three below.
-
-
 @cache
 def ridges() -> Design:
     """Eight correlated normal covariates, which act through two linear combinations."""
@@ -282,4 +279,150 @@ def rare_treatment() -> Design:
         propensity=lambda x: _bounded(signal(x) - 3.3),
         baseline=lambda x: 2.5 * signal(x),
         uplift=lambda x: 1 + 0.5 * x[:, 4],
+    )
+
+
+# The default estimator was tuned on the designs above. The three below were written
+# afterwards, without sight of its code or its results. Never tune on them.
+
+
+@cache
+def job_training() -> Design:
+    """Ten worker traits; skewed past earnings with zeros, and selection on a dip."""
+
+    def workers(u: Array) -> Array:
+        z = ndtri(u)
+        age = np.floor(18 + 42 * u[:, 0] ** 1.5)
+        school = np.clip(np.round(12 + 2.2 * z[:, 1]), 6, 18)
+        married = u[:, 2] < expit((age - 32) / 8)
+        children = np.floor(u[:, 3] ** 2 * (2 + 3 * married))
+        wage = 2.4 + 0.08 * (school - 12) + 0.3 * np.log(age / 30) + 0.4 * z[:, 4]
+        employed = 0.6 * z[:, 4:5] + 0.8 * z[:, 5:7] > -0.9
+        earnings = employed * np.exp(wage[:, None] + 0.3 * z[:, 7:9])
+        female, urban = u[:, 9] < 0.45, u[:, 10] < 0.6
+        jobless_rate, distance = 3 + 7 * u[:, 11], 8 * np.exp(0.7 * z[:, 12] - urban)
+        person = [age, school, married, children, female]
+        return np.column_stack([*person, earnings, jobless_rate, urban, distance])
+
+    def dip(x: Array) -> Array:
+        return np.asarray(np.maximum(x[:, 5] - x[:, 6], 0) / (x[:, 5] + 2))
+
+    def enrols(x: Array) -> Array:
+        age, school, married, _, _, _, recent, jobless_rate, _, distance = x.T
+        need = 1.5 * dip(x) - 0.45 * np.log1p(recent) + 0.1 * jobless_rate
+        youth = np.exp(-(age - 18) / 10) - 0.3 * married
+        access = 0.5 * (school < 12) - 0.4 * np.log1p(distance)
+        return _bounded(need + youth + access - 0.3)
+
+    def earns(x: Array) -> Array:
+        age, school, _, children, female, earlier, recent, jobless_rate, urban, _ = x.T
+        usual = 4 + 0.3 * earlier + 0.4 * recent + 0.2 * np.maximum(earlier, recent)
+        career = 0.06 * np.maximum(school - 11, 0) - 0.3 * ((age - 45) / 25) ** 2
+        setting = 0.1 * urban - 0.03 * (jobless_rate - 6) - 0.08 * female * children
+        return np.asarray(1.5 * usual**0.85 * np.exp(career + setting))
+
+    return Design(
+        "job_training",
+        13,
+        workers,
+        propensity=enrols,
+        baseline=earns,
+        uplift=lambda x: 0.5 + 3 * np.exp(-x[:, 5] / 10) + 0.8 * x[:, 4] - dip(x),
+        noise_sd=lambda x: 1.5 + 0.18 * earns(x),
+        noise=lambda rng, n: (rng.gamma(4, size=n) - 4) / 2,
+    )
+
+
+@cache
+def farms() -> Design:
+    """Nine farm traits; adoption clusters on a map, and yield has limiting inputs."""
+
+    def nearness(x: Array) -> Array:
+        towns = np.array([[-0.5, 0.5], [0.55, 0.2], [-0.1, -0.6]])
+        return np.asarray(np.exp(-4 * ((x[:, None, :2] - towns) ** 2).sum(axis=2)))
+
+    def plots(u: Array) -> Array:
+        z, (east, north) = ndtri(u), _uniform(u[:, :2]).T
+        altitude = 0.8 + 0.4 * north + 0.2 * np.sin(3 * east) + 0.1 * z[:, 2]
+        rain = np.exp(0.35 * east + 0.3 * (altitude - 0.8) + 0.25 * z[:, 3])
+        acidity = 6.3 - 0.5 * np.log(rain) + 0.6 * z[:, 4]
+        area = np.exp(0.7 * z[:, 5])
+        nitrogen = np.exp(0.25 * z[:, 5] + 0.5 * z[:, 6])
+        irrigated, school = u[:, 7] < expit(0.5 - 1.5 * rain), np.floor(13 * u[:, 8])
+        land = [east, north, altitude, rain, acidity]
+        return np.column_stack([*land, area, nitrogen, irrigated, school])
+
+    def water(x: Array) -> Array:
+        return np.asarray(1 - np.exp(-1.3 * x[:, 3] - x[:, 7]))
+
+    def harvest(x: Array) -> Array:
+        limit = np.minimum(water(x), x[:, 6] / (0.4 + x[:, 6]))
+        suited = np.exp(-0.2 * (x[:, 4] - 6.5) ** 2 - 0.6 * (x[:, 2] - 0.7) ** 2)
+        return np.asarray(6 * limit * suited + nearness(x) @ [1.8, 1.2, -0.8])
+
+    return Design(
+        "farms",
+        9,
+        plots,
+        propensity=lambda x: _bounded(
+            nearness(x) @ [2.2, 1.5, -0.6]
+            + 0.7 * np.tanh(2 * np.log(x[:, 6]))
+            + 0.4 * np.log(x[:, 5])
+            + 2 * water(x)
+            + 0.06 * x[:, 8]
+            - 2.6
+        ),
+        baseline=lambda x: harvest(x) + 0.04 * x[:, 8] - 0.15 * np.log(x[:, 5]),
+        uplift=lambda x: 0.1 * harvest(x) + 2 * (water(x) - 0.6),
+        noise_sd=0.7,
+    )
+
+
+@cache
+def health_records() -> Design:
+    """Age, sex, 10 lab values and 12 diagnoses; U-shaped risks and a disease count."""
+
+    def patients(u: Array) -> Array:
+        z = ndtri(u)
+        age, male = 40 + 25 * (u[:, 0] + u[:, 1]), u[:, 2] < 0.5
+        organs = 0.9 * z[:, 3:5] + (age[:, None] - 65) / 25
+        labs = 0.6 * np.tile(organs, 5) + 0.8 * z[:, 5:15]
+        labs[:, :4] = np.exp(0.4 * labs[:, :4])
+        liability = 0.5 * np.tile(organs, 6) + 0.85 * z[:, 15:]
+        return np.column_stack([age, male, labs, liability > np.linspace(0.3, 1.4, 12)])
+
+    def kidney(x: Array) -> Array:
+        filtration = (140 - x[:, 0]) * (0.85 + 0.15 * x[:, 1]) / x[:, 2]
+        return np.asarray(expit((55 - filtration) / 10))
+
+    def abnormal(x: Array) -> Array:
+        excess = np.maximum(np.abs(x[:, 6:10]) - 0.5, 0)
+        return np.asarray(excess @ [1.0, 0.8, 0.5, 0.3])
+
+    def burden(x: Array) -> Array:
+        return np.asarray(np.log1p(x[:, 12:] @ (2 * 0.85 ** np.arange(12))))
+
+    return Design(
+        "health_records",
+        27,
+        patients,
+        propensity=lambda x: _bounded(
+            0.9 * burden(x)
+            + 0.6 * abnormal(x)
+            + 1.2 * np.log(x[:, 3])
+            - kidney(x)
+            - ((x[:, 0] - 62) / 18) ** 2
+            + 0.3 * x[:, 10]
+            - 0.6
+        ),
+        baseline=lambda x: (
+            5
+            + burden(x) * (1.2 + 0.02 * (x[:, 0] - 65))
+            + 1.1 * abnormal(x)
+            + 2 * kidney(x)
+            + 1.5 * np.log(x[:, 3] / np.sqrt(x[:, 5]))
+            + 0.8 * x[:, 12] * x[:, 13]
+        ),
+        uplift=lambda x: -0.7 - 0.6 * burden(x) + 1.2 * kidney(x),
+        noise_sd=1.5,
     )

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from math import hypot
 from typing import Any
 
 import pandas as pd
@@ -148,7 +149,7 @@ def estimate_effect(
     problem, fit = _fit_nuisances(problem, representer, regression, method)
     estimate = _combine(problem, fit, regression, method, fluctuation)
     std_error, influence = fit.std_error(problem, estimate.influence)
-    allowance = _allowance(problem, fit)
+    allowance = 0.0 if std_error is None else _allowance(problem, fit, std_error)
     cautions = overlap_problems(problem.functional, fit.alpha)
     for caution in cautions:
         warnings.warn(caution, OverlapWarning, stacklevel=2)
@@ -229,9 +230,9 @@ def _combine(
     return estimate
 
 
-def _allowance(problem: Problem, fit: Fit) -> float:
-    """Return what to add to the standard error, so a 95% interval spans the bias."""
+def _allowance(problem: Problem, fit: Fit, std_error: float) -> float:
+    """Return what turns the standard error into the root of variance plus bias²."""
     mu = fit.regression if isinstance(fit, AutoFit) else problem.mu
     if not (isinstance(mu, Stacked) and problem.sample.names):
         return 0.0
-    return missed_bias(problem.functional, fit.alpha, mu) / 2
+    return hypot(std_error, missed_bias(problem.functional, fit.alpha, mu)) - std_error

@@ -1,13 +1,11 @@
 """Fit one model of a conditional mean: least squares, or a user's own learner."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
-from threadpoolctl import ThreadpoolController
 
 from ddml_lib.errors import InputError
 from ddml_lib.folds import seeded
@@ -61,12 +59,6 @@ def fit_learner(learner: Any, X: Array, y: Array, seed: int) -> Predictor:
 
     guarded(model.fit, X, (y == high).astype(int) if classify else y)
     return predict
-
-
-@cache
-def thread_pools() -> Any:
-    """Return the controller of the BLAS and OpenMP threads, which is slow to make."""
-    return ThreadpoolController()
 
 
 def is_binary(y: Array) -> bool:

@@ -12,10 +12,10 @@ from scipy.special import ndtri
 
 from ddml_lib.effect import estimate_effect
 from ddml_lib.errors import InputError, OverlapWarning, check_count, check_level
-from ddml_lib.learners import thread_pools
 from ddml_lib.result import Result
 from ddml_lib.scenarios import Scenario
 from ddml_lib.simulation import Design, Draw
+from ddml_lib.threads import thread_pools
 
 Estimator: TypeAlias = Mapping[str, Any] | Callable[[Any], Any]
 Population: TypeAlias = Design | Scenario

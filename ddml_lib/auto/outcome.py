@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ddml_lib.auto.stack import Stack
+from ddml_lib.auto.stack import WITH_JUMPS, WITHOUT_JUMPS, Stack
 from ddml_lib.functionals import ArmFunctional, Functional, Values
 from ddml_lib.learners import is_binary
 from ddml_lib.representer import Problem
 
-# If the bias falls as n^(−2/3), halving n raises it by this share.
-_HALVING = 2 ** (2 / 3) - 1
+# If the bias falls no faster than the standard error, as 1/√n, then halving n raises
+# it by this share.
+_HALVING = np.sqrt(2) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,9 @@ def fit_auto(problem: Problem) -> Stacked:
     points = [partial(m.point, k) for k in range(len(m.coefficients))]
     # With arms, the observed point is one of the two that m asks for.
     own = sample.D.astype(int) if isinstance(m, ArmFunctional) else None
+    offers = WITH_JUMPS if steps else WITHOUT_JUMPS
     stack = Stack(
-        sample.regressors, sample.Y, problem.folds, sample.labelled, steps, points, own
+        sample.regressors, sample.Y, problem.folds, sample.labelled, offers, points, own
     )
     mu = stack.cross_fit()
     low, high = -np.inf, np.inf

@@ -1,7 +1,8 @@
 """A ridge regression on curves and surfaces that chooses its terms and penalties.
 
 It starts from a linear fit. In each round it tests the residuals for a curve in each
-covariate and a surface in each pair, adds the terms that stand out, and refits.
+covariate, a surface in each pair and a product of each triple, adds the terms that
+stand out, and refits.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
@@ -20,11 +22,13 @@ from ddml_lib.linalg import Array, snap
 Term: TypeAlias = Callable[[Array], Array]  # points ↦ columns that share one penalty
 
 _ROUNDS = 3
-_NEW_CURVES, _NEW_SURFACES = 8, 5  # at most, in each round
+_NEW_CURVES, _NEW_SURFACES, _NEW_TRIPLES = 8, 10, 3  # at most, in each round
 _CURVE_WAVES = 12
-_SURFACE_WAVES = 4, 12  # on each side: more for a pair that stands out more
-_MOST_COLUMNS = 400
-_PAIRED = 100  # only this many covariates are searched for surfaces
+_SURFACE_COLUMNS = 3**2, 12**2  # more for a pair that stands out more
+_TRIPLE_WAVES = 3
+_MOST_COLUMNS = 500
+# Only so many covariates, the most promising ones, are searched for pairs and triples.
+_PAIRED, _TRIPLED = 100, 30
 _CENTERS = 60
 
 
@@ -50,19 +54,23 @@ class Waves:
     def __call__(self, x: Array, count: int) -> Array:
         j = np.arange(1, min(count, len(self.knots) - 1) + 1)
         angle = np.pi * (0.1 + 0.8 * np.interp(x, self.knots, self.positions))
-        columns: Array = np.cos(np.outer(angle, j)) * j**-1.5
+        # These are cos(j · angle), by a recurrence.
+        columns: Array = chebvander(np.cos(angle), len(j))[:, 1:] * j**-1.5
         return columns
 
 
-def fit_smooth(Z: Array, y: Array) -> Predictor:
-    """Fit y on standardised covariates, whose rows are in random order."""
+def fit_smooth(Z: Array, y: Array, *given: Term) -> Predictor:
+    """Fit y on standardised covariates, whose rows are in random order.
+
+    The given terms are in the model from the start, beside the linear one.
+    """
     if not Z.shape[1]:
         return lambda points: np.full(len(points), y.mean())
     search = _Search(Z)
-    terms: list[Term] = [lambda points: points]
-    columns = [Z]
+    terms: list[Term] = [lambda points: points, *given]
+    columns = [term(Z) for term in terms]
     intercept, beta = evidence_ridge(columns, y)
-    slopes = beta
+    slopes = evidence_ridge([Z], y)[1] if given else beta
     for round_number in range(_ROUNDS):
         residual = y - intercept - np.hstack(columns) @ beta
         if residual.std() <= 1e-6 * y.std():
@@ -124,29 +132,51 @@ class _Search:
         curves = (np.einsum("i,ikj->kj", r, self.probes) ** 2).sum(axis=1)
         if slopes is not None:  # a strong slope deserves a curve, and its own penalty
             curves += n * slopes**2 / residual.var() / 2
-        paired = np.sort(np.argsort(-curves)[:_PAIRED])
-        slow = self.probes[:, paired, :2].reshape(n, -1)
-        weighted = slow * r[:, None]
-        chi2 = (slow.T @ weighted) ** 2 / ((slow**2).T @ weighted**2 + 1e-12)
-        surfaces = np.triu(chi2.reshape(len(paired), 2, -1, 2).sum(axis=(1, 3)), 1)
         # The thresholds are about the largest score that pure noise would give.
         singles = {(k,): curves[k] for k in np.flatnonzero(curves > 6 + 2 * np.log(p))}
-        pairs = {
-            (paired[a], paired[b]): surfaces[a, b]
-            for a, b in np.argwhere(surfaces > 6 + 4 * np.log(len(paired)))
+        promising = np.argsort(-curves)
+        paired, tripled = np.sort(promising[:_PAIRED]), np.sort(promising[:_TRIPLED])
+        pairs = self._pairs(r, paired, 2, 6 + 4 * np.log(len(paired)))
+        # A triple is a pair that explains the residual times a third covariate.
+        triples = {
+            (k, *pair): score
+            for i, k in enumerate(tripled[:-2])
+            for pair, score in self._pairs(
+                r * self.probes[:, k, 0],
+                tripled[i + 1 :],
+                1,
+                2 + 6 * np.log(len(tripled)),
+            ).items()
         }
         terms: list[Term] = []
         for (k,) in self._take(singles, _NEW_CURVES):
             terms += [partial(self._curve, k), partial(np.take, indices=[k], axis=1)]
-        for a, b in self._take(pairs, _NEW_SURFACES):
-            count = int(np.clip(np.sqrt(pairs[a, b]), *_SURFACE_WAVES))
-            # Past the budget, only coarse surfaces are added.
-            count = count if self.columns < _MOST_COLUMNS else _SURFACE_WAVES[0]
+        waiting = len(pairs.keys() - self.taken)
+        for pair in self._take(pairs, _NEW_SURFACES):
+            # The pairs that stand out share what is left of the budget.
+            share = (_MOST_COLUMNS - self.columns) / waiting
+            count = int(np.sqrt(np.clip(min(pairs[pair], share), *_SURFACE_COLUMNS)))
+            waiting -= 1
             self.columns += count**2
-            terms.append(self._surface(a, b, count))
+            terms.append(self._product(pair, count))
+        for triple in self._take(triples, _NEW_TRIPLES):
+            terms.append(self._product(triple, _TRIPLE_WAVES))
         if slopes is not None and terms:
             terms += self._joint_terms(slopes)
         return terms
+
+    def _pairs(
+        self, r: Array, among: Array, waves: int, threshold: float
+    ) -> dict[tuple[int, ...], float]:
+        """Return the pairs whose products explain r, with their robust χ² scores."""
+        slow = self.probes[:, among, :waves].reshape(len(r), -1)
+        weighted = slow * r[:, None]
+        chi2 = (slow.T @ weighted) ** 2 / ((slow**2).T @ weighted**2 + 1e-18)
+        scores = np.triu(chi2.reshape(len(among), waves, -1, waves).sum(axis=(1, 3)), 1)
+        return {
+            (among[a], among[b]): scores[a, b]
+            for a, b in np.argwhere(scores > threshold)
+        }
 
     def _take(self, scores: dict[Any, Any], most: int) -> list[tuple[int, ...]]:
         best = sorted(set(scores) - self.taken, key=lambda key: -scores[key])[:most]
@@ -156,16 +186,16 @@ class _Search:
     def _curve(self, k: int, points: Array, count: int = _CURVE_WAVES) -> Array:
         return self.waves[k](points[:, k], count)
 
-    def _surface(self, a: int, b: int, count: int) -> Term:
-        sides = [partial(self._curve, k, count=count) for k in (a, b)]
+    def _product(self, covariates: tuple[int, ...], count: int) -> Term:
+        sides = [partial(self._curve, k, count=count) for k in covariates]
         means = [side(self.Z).mean(axis=0) for side in sides]
 
         def products(points: Array) -> Array:
-            left, right = (
-                side(points) - m for side, m in zip(sides, means, strict=True)
-            )
-            table: Array = left[:, :, None] * right[:, None, :]
-            return table.reshape(len(points), -1)
+            table = np.ones((len(points), 1))
+            for side, mean in zip(sides, means, strict=True):
+                table = table[:, :, None] * (side(points) - mean)[:, None, :]
+                table = table.reshape(len(points), -1)
+            return table
 
         return products
 

@@ -1,24 +1,35 @@
-"""A cross-fitted, non-negative stack of a smooth ridge regression and boosted trees."""
+"""A cross-fitted, non-negative stack of ridge regressions and boosted trees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 from scipy.optimize import nnls
 
+from ddml_lib.auto.kernel import learnt_kernel
+from ddml_lib.auto.rules import learnt_rules
 from ddml_lib.auto.smooth import fit_smooth
 from ddml_lib.folds import Folds
 from ddml_lib.functionals import Values
-from ddml_lib.learners import Predictor, thread_pools
+from ddml_lib.learners import Predictor
 from ddml_lib.linalg import Array, Orientation, snap
+from ddml_lib.threads import side_by_side, thread_pools
 
 # Each fold's learners see at most this many of its training rows, chosen at random.
 SMOOTH_ROWS, BOOSTING_ROWS = 20_000, 100_000
-_LEAST_TO_BOOST = 100
-_LEAST_GAIN = 0.75  # from the trees, in standard errors of the held-out loss
+METRIC_ROWS, RULE_ROWS = 1_600, 4_000  # to find directions and boxes, not to fit them
+_LEAST_FOR_TRIAL = 100
+# A slow learner must cut the held-out loss by this many standard errors, and by this
+# share over √n. A smaller gain would remove little bias beside the standard error.
+_SURE, _USEFUL = 0.75, 0.3
 _CHUNK = 4_000  # rows predicted at once
+
+# The slow learners, each of which may join the smooth one. See `Stack._fit`.
+Offers: TypeAlias = tuple[str, ...]
+WITHOUT_JUMPS: Offers = ("kernel",)
+WITH_JUMPS: Offers = ("kernel", "rules", "trees", "mended")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +40,8 @@ class Stack:
     ----------
     known : ndarray of bool
         The units whose y may be learnt from.
-    steps : bool
-        Whether the fit may jump. If not, only the smooth learner is used.
+    offers : tuple of str
+        The slow learners to try.
     points : sequence of callable
         Where else to predict. Each turns the positions of some units into rows like
         those of X.
@@ -42,7 +53,7 @@ class Stack:
     y: Array
     folds: Folds
     known: Array
-    steps: bool
+    offers: Offers
     points: Sequence[Callable[[Array], Array]] = ()
     own: Array | None = None
 
@@ -58,14 +69,10 @@ class Stack:
         that neither was tried on, and scaled up so that its means are unbiased.
         """
         total = np.zeros(self._members.shape[:2])
-        with self._threads():
-            for end in (0, 1) if self.folds.count > 1 else ():
-                train, test = self._half(end)
-                halved = self._predict(
-                    self._fit(train, self._boosted, thinning=2), test
-                )
-                change = (halved - self._members[:, test]) @ self._mix
-                total[:, test] += change * len(self.y) / len(test) / 2
+        halves = [self._half(end) for end in (0, 1)] if self.folds.count > 1 else []
+        for test, halved in self._held_out(halves, thinning=2):
+            change = (halved - self._members[:, test]) @ self._mix
+            total[:, test] += change * len(self.y) / len(test) / 2
         return Values(total[0], total[1:])
 
     @cached_property
@@ -73,15 +80,12 @@ class Stack:
         """Out-of-fold predictions, indexed by point (X first), unit and learner."""
         from tqdm import tqdm
 
-        with self._threads():
-            members = np.empty(
-                (1 + len(self.points), len(self.y), 3 if self._boosted else 1)
-            )
-            quiet = self.X.size < 1_000_000
-            for train, test in tqdm(
-                self.folds.splits, "Fitting", unit="fold", leave=False, disable=quiet
-            ):
-                members[:, test] = self._predict(self._fit(train, self._boosted), test)
+        members = np.empty((1 + len(self.points), len(self.y), len(self._learners)))
+        fitted, quiet = self._held_out(self.folds.splits), self.X.size < 1_000_000
+        for test, predicted in tqdm(
+            fitted, "Fitting", self.folds.count, leave=False, unit="fold", disable=quiet
+        ):
+            members[:, test] = predicted
         return members
 
     @cached_property
@@ -89,19 +93,32 @@ class Stack:
         return _convex_weights((self._members[0] - self.y[:, None])[self.known])
 
     @cached_property
-    def _boosted(self) -> bool:
-        """Whether trees, which are slow, help in a trial on half the data.
+    def _learners(self) -> list[str]:
+        """The smooth learner, and the slow ones that help in a trial on half the data.
 
         Without held-out rows, a stack would favour whichever learner overfits most.
         """
-        enough = self.known.sum() >= _LEAST_TO_BOOST and self.X.size > 0
-        if not (self.steps and self.folds.count > 1 and enough):
-            return False
+        chosen = ["smooth"]
+        enough = self.known.sum() >= _LEAST_FOR_TRIAL and self.X.size > 0
+        if not (self.offers and self.folds.count > 1 and enough):
+            return chosen
+        tried = [*chosen, *self.offers]
         train, test = self._half(0)
-        test, predict = test[self.known[test]], self._fit(train, True, thinning=2)
-        errors = _in_chunks(predict, self.X[test]) - self.y[test, None]
-        gain = errors[:, 0] ** 2 - (errors @ _convex_weights(errors)) ** 2
-        return bool(gain.mean() > _LEAST_GAIN * gain.std() / np.sqrt(len(gain)))
+        test = test[self.known[test]]
+        with thread_pools().limit(limits=1):
+            predict = self._fit(train, tried, thinning=2)
+            errors = _in_chunks(predict, self.X[test]) - self.y[test, None]
+
+        def loss(names: list[str]) -> Array:
+            own = errors[:, [tried.index(name) for name in names]]
+            return np.asarray((own @ _convex_weights(own)) ** 2)
+
+        for offer in sorted(self.offers, key=lambda o: loss([*chosen, o]).mean()):
+            gain = loss(chosen) - loss([*chosen, offer])
+            least = max(_SURE * gain.std(), _USEFUL * loss(chosen).mean())
+            if gain.mean() > least / np.sqrt(len(gain)):
+                chosen.append(offer)
+        return chosen
 
     def _half(self, end: int) -> tuple[Array, Array]:
         """Return half of a fold's training rows, from one end, and rows to try."""
@@ -110,9 +127,17 @@ class Stack:
         stop = known[len(known) * (count - 1) // count // 2]
         return order[: max(stop, known[0] + 1)], order[stop:][:BOOSTING_ROWS]
 
-    def _threads(self) -> Any:
-        """On small data, starting threads costs more than it saves."""
-        return thread_pools().limit(limits=None if len(self.y) > 3_000 else 1)
+    def _held_out(
+        self, splits: Sequence[tuple[Array, Array]], thinning: int = 1
+    ) -> Iterator[tuple[Array, Array]]:
+        """Fit on each split's first rows; yield its second, and their predictions."""
+        learners = self._learners
+
+        def run(split: tuple[Array, Array]) -> tuple[Array, Array]:
+            train, test = split
+            return test, self._predict(self._fit(train, learners, thinning), test)
+
+        return side_by_side(run, splits)
 
     def _predict(self, predict: Predictor, rows: Array) -> Array:
         """Evaluate every learner for some units: at X, and then at each point."""
@@ -121,24 +146,36 @@ class Stack:
             return np.stack([_in_chunks(predict, self.X[rows]), *found])
         return np.stack([np.stack(found)[self.own[rows], np.arange(len(rows))], *found])
 
-    def _fit(self, rows: Array, boosted: bool, thinning: int = 1) -> Predictor:
-        """Fit smooth terms, boosted trees, and the first mended by the second."""
-        rows = rows[self.known[rows]][
-            : (BOOSTING_ROWS if boosted else SMOOTH_ROWS) // thinning
-        ]
+    def _fit(self, rows: Array, learners: list[str], thinning: int = 1) -> Predictor:
+        """Fit the named learners, and return a function with a column for each."""
+        most = BOOSTING_ROWS if {"trees", "mended"} & {*learners} else SMOOTH_ROWS
+        rows = rows[self.known[rows]][: most // thinning]
         orient = Orientation.fit(self.X[rows])
         center, scale = self.y[rows].mean(), self.y[rows].std() or 1.0
         Z, y = orient(self.X[rows]), (self.y[rows] - center) / scale
-        smooth = fit_smooth(Z[: SMOOTH_ROWS // thinning], y[: SMOOTH_ROWS // thinning])
-        if not boosted:
-            return lambda points: center + scale * smooth(orient(points))[:, None]
-        trees, mending = _boost(Z, y, 60), _boost(Z, y - _in_chunks(smooth, Z), 30)
+
+        def first(count: int) -> tuple[Array, Array]:
+            return Z[: count // thinning], y[: count // thinning]
+
+        smooth = partial(fit_smooth, *first(SMOOTH_ROWS))
+        fits = {"smooth": smooth()}
+        if "rules" in learners:
+            fits["rules"] = smooth(learnt_rules(*first(RULE_ROWS)))
+        if "kernel" in learners:
+            fits["kernel"] = smooth(learnt_kernel(*first(METRIC_ROWS)))
+        if "trees" in learners:
+            fits["trees"] = _boost(Z, y, 60)
+        if "mended" in learners:
+            fits["mended"] = _boost(Z, y - _in_chunks(fits["smooth"], Z), 30)
 
         def predict(points: Array) -> Array:
             Z = orient(points)
-            curves = smooth(Z)
-            members = np.column_stack([curves, trees(Z), curves + mending(Z)])
-            return np.asarray(center + scale * members)
+            members = {name: fit(Z) for name, fit in fits.items()}
+            if "mended" in members:  # these trees fit what the smooth learner left
+                members["mended"] += members["smooth"]
+            return np.asarray(
+                center + scale * np.column_stack([members[name] for name in learners])
+            )
 
         return predict
 

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from ddml_lib.auto.outcome import Stacked, fit_auto
 from ddml_lib.auto.smooth import Waves
-from ddml_lib.auto.stack import Stack
+from ddml_lib.auto.stack import WITH_JUMPS, Offers, Stack
 from ddml_lib.bases import GaussianKernel
 from ddml_lib.functionals import PointFunctional, Values
 from ddml_lib.linalg import Array, Scaler
@@ -66,15 +66,13 @@ def _arm_problem(problem: Problem, mu: Stacked) -> Problem:
     sample = problem.sample
     if not sample.names:
         return problem
-    log_odds = logit(
-        _chance(_learn(problem, sample.D, [], steps=False).observed, sample)
-    )
+    log_odds = logit(_chance(_learn(problem, sample.D, []).observed, sample))
     outcomes = mu.evaluated[[1]] if not sample.labelled.all() else mu.evaluated
     features = np.column_stack(
         [
             *(outcomes / _noise(sample, mu)),
             0.3 * log_odds,
-            sample.Z / np.sqrt(2 * len(sample.names)),
+            sample.Z / np.sqrt(20 * len(sample.names)),
         ]
     )
     learnt = [f"(fitted {arm} outcome)" for arm in sample.arm_names[-len(outcomes) :]]
@@ -104,10 +102,10 @@ def _point_problem(problem: Problem, m: PointFunctional, mu: Stacked) -> Problem
     V = np.vstack([sample.regressors, *m.points])
     first = V.shape[1] - len(sample.names)  # 1 if the treatment comes first, or 0
 
-    def learn(y: Array, steps: bool) -> Array:
+    def learn(y: Array, offers: Offers = ()) -> Array:
         """Return Ê[y | X] at every point."""
         points = [point[:, first:] for point in m.points]
-        return _flat(_learn(problem, y, points, steps=steps))[:, None]
+        return _flat(_learn(problem, y, points, offers))[:, None]
 
     inputs = V[:, 1:] if m.stays_binary else V
     Z = Scaler.fit(inputs[:n])(inputs)
@@ -116,15 +114,15 @@ def _point_problem(problem: Problem, m: PointFunctional, mu: Stacked) -> Problem
     columns, shape = [outcome, loose], np.ones((len(V), 1))
     # Given X, α is likely to depend on the treatment through this shape.
     if m.stays_binary:
-        e = _chance(learn(sample.D, steps=False), sample)
+        e = _chance(learn(sample.D), sample)
         shape = 0.5 / np.where(V[:, :1] == 1, e, 1 - e)
     elif first:
-        shape = V[:, :1] - learn(sample.D, steps=False)
+        shape = V[:, :1] - learn(sample.D)
         shape /= max(shape[:n].std(), 0.01 * sample.D.std())
         columns.append(Waves.fit(shape[:n, 0])(shape[:, 0], 6))
     columns += [10 * shape, shape * loose]
     for c in _distinct(m.coefficients):  # α is proportional to them, where they vary
-        factor = 10 * learn(c, steps=not m.smooth)
+        factor = 10 * learn(c, () if m.smooth else WITH_JUMPS)
         columns += [factor, shape * factor]
     if Z.shape[1]:
         columns.append(GaussianKernel(50).fit(Z[problem.folds.order]).transform(Z))
@@ -145,10 +143,14 @@ def _point_problem(problem: Problem, m: PointFunctional, mu: Stacked) -> Problem
     )
 
 
-def _learn(problem: Problem, y: Array, points: list[Array], *, steps: bool) -> Values:
+def _learn(
+    problem: Problem, y: Array, points: list[Array], offers: Offers = ()
+) -> Values:
     """Return the cross-fitted Ê[y | X], at X and at other values of the covariates."""
     everyone, asked = np.ones(len(y), dtype=bool), [X.__getitem__ for X in points]
-    return Stack(problem.sample.X, y, problem.folds, everyone, steps, asked).cross_fit()
+    return Stack(
+        problem.sample.X, y, problem.folds, everyone, offers, asked
+    ).cross_fit()
 
 
 def _flat(values: Values) -> Array:

@@ -148,8 +148,8 @@ def _locate(
         if isinstance(roles["covariates"], list) and not roles["covariates"]:
             del roles["covariates"]  # adjust for nothing
         data, found = gather(roles)
-        roles = {role: columns[0] for role, columns in found.items()}
-        roles["covariates"] = found.get("covariates", [])
+        roles = {"covariates": found.pop("covariates", [])}
+        roles |= {role: columns[0] for role, columns in found.items()}
     elif not isinstance(data, pd.DataFrame):
         raise InputError(
             f"data must be a pandas DataFrame, not a {type(data).__name__}. Read a "
