@@ -72,12 +72,15 @@ FEATURES = {
     "Cells": riesz(ddml.Cells(2), l2=0.01),
     "Policy value": other(ddml.PolicyValue(lambda W: W.x1 > 0)),
     "Average derivative": other(
-        ddml.AverageDerivative(), treatment="x8", covariates=NAMES[:7]
+        ddml.AverageDerivative(), treatment="x7", covariates=NAMES[:6]
     ),
     "User's functional": other(ate),
     "Mean under shift": lambda t: other(
         ddml.MeanUnderShift(t[t.d == 1]), treatment=None
     )(t),
+    "Clustered standard error": lambda t: effect(
+        representer=ddml.EntropyBalancing(), cluster="group"
+    )(t.assign(group=t.index // 10)),
     "Summary and sensitivity": reports,
     "LSIF": ratio(ddml.LSIF()),
 }
@@ -119,9 +122,9 @@ def time_features():
                 }
 
 
-def time_default(n, p):
+def time_default(design, n, p):
     """Elapsed time on all cores, and the peak memory of the whole process."""
-    wide = replace(ddml.designs.smooth(), dimension=p)
+    wide = replace(getattr(ddml.designs, design)(), dimension=p)
     ddml.estimate_effect(**wide.draw(200).arrays)
     table = wide.draw(n).data
     start = time.perf_counter()
@@ -132,7 +135,13 @@ def time_default(n, p):
         time.perf_counter() - start,
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
     )
-    return {"rows": n, "columns": p, "seconds": seconds, "megabytes": memory}
+    return {
+        "design": design,
+        "rows": n,
+        "columns": p,
+        "seconds": seconds,
+        "megabytes": memory,
+    }
 
 
 def run_features():
@@ -144,7 +153,11 @@ def run_default():
     shapes = (1_000, 25), (5_000, 80), (1_000_000, 20)
     write_summary(
         "default_speed",
-        pd.DataFrame(in_new_process(time_default, *shape) for shape in shapes),
+        pd.DataFrame(
+            in_new_process(time_default, design, *shape)
+            for shape in shapes
+            for design in ("smooth", "steps")
+        ),
     )
 
 

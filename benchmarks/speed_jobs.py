@@ -31,7 +31,7 @@ def arrays(table):
 
 
 def ours(table, **options):
-    covariates = list(table.columns[:-2])
+    covariates = [f"x{k}" for k in range(table.shape[1] - 2)]
     result = ddml.estimate_effect(
         table, outcome="y", treatment="d", covariates=covariates, **options
     )

@@ -20,15 +20,11 @@ from ddml_lib.errors import (
     OverlapWarning,
     SizeError,
 )
-from ddml_lib.estimands import (
-    AverageDerivative,
-    LinearFunctional,
-    MeanUnderShift,
-    PolicyValue,
-)
+from ddml_lib.estimands import AverageDerivative, MeanUnderShift, PolicyValue
 from ddml_lib.flexible import ForestLeaves, ForestRiesz, KernelRiesz, Nystrom
 from ddml_lib.functionals import Values
 from ddml_lib.kernel_matching import KernelMatching
+from ddml_lib.linear_functional import LinearFunctional
 from ddml_lib.losses import Loss
 from ddml_lib.matching import Matching
 from ddml_lib.neighbor_bases import (

@@ -5,25 +5,19 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from ddml_lib.bases import column_names, evaluate, fit_basis
 from ddml_lib.blocks import Block, Evaluation
 from ddml_lib.errors import InputError
 from ddml_lib.feasibility import INTERCEPT
-from ddml_lib.folds import seeded
 from ddml_lib.functionals import ArmFunctional, PointFunctional, need_arms
-from ddml_lib.learners import check_smooth
-from ddml_lib.linalg import (
-    Array,
-    Matrix,
-    column_sd,
-    take_rows,
-    target_sd,
-    with_intercept,
-)
+from ddml_lib.learners import check_smooth, seeded
+from ddml_lib.linalg import Array, Matrix, take_rows, with_intercept
 from ddml_lib.losses import ENTROPY, TAILORED, Loss
 from ddml_lib.neighbor_bases import UnitBasis
 from ddml_lib.representer import Problem
+from ddml_lib.scaling import column_sd, target_sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +35,10 @@ class Assembly:
     @property
     def supervised(self) -> bool:
         """Whether the basis learns from the treatment, and so must respect folds."""
-        tags = getattr(self.basis, "__sklearn_tags__", None)
-        return bool(tags and tags().target_tags.required)
+        # A pipeline does not pass on what its steps require.
+        steps = self.basis if isinstance(self.basis, Pipeline) else [self.basis]
+        tagged = [step for step in steps if hasattr(step, "__sklearn_tags__")]
+        return any(step.__sklearn_tags__().target_tags.required for step in tagged)
 
     def for_splits(self, splits: list[Any]) -> list[list[Block]]:
         """Return each split's problems. Only a supervised basis makes them differ."""

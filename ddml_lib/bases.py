@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
 from ddml_lib.errors import DDMLError, InputError, check_amount, check_count
-from ddml_lib.linalg import Array, Matrix, Scaler, check_size, group_rows
+from ddml_lib.linalg import Array, Matrix, check_size, group_rows
 from ddml_lib.sample import canonical_order
+from ddml_lib.scaling import Scaler
 
 
 class Basis(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -22,22 +22,16 @@ from ddml_lib.blocks import Block, Evaluation
 from ddml_lib.door import PointReader
 from ddml_lib.errors import InputError, OverlapError, check_count
 from ddml_lib.feasibility import INTERCEPT
-from ddml_lib.folds import Folds, seeded
+from ddml_lib.folds import Folds
+from ddml_lib.learners import seeded
 from ddml_lib.leave_one_out import leave_one_out_scores
-from ddml_lib.linalg import (
-    Array,
-    Matrix,
-    check_size,
-    group_rows,
-    standardize,
-    with_intercept,
-)
+from ddml_lib.linalg import Array, Matrix, check_size, group_rows, with_intercept
 from ddml_lib.losses import ENTROPY
-from ddml_lib.matching import check_donors
 from ddml_lib.neighbor_bases import RatioBasis
-from ddml_lib.neighbors import TIE_TOLERANCE, Metric, find_matches
+from ddml_lib.neighbors import TIE_TOLERANCE, Metric, check_donors, find_matches
 from ddml_lib.riesz import check_penalties
 from ddml_lib.sample import Sample, canonical_order
+from ddml_lib.scaling import standardize
 from ddml_lib.solver import solve
 from ddml_lib.tuning import l2_grid, tune
 

@@ -11,7 +11,8 @@ from scipy.special import expit, ndtri
 
 from ddml_lib.datasets import NHEFS_COVARIATES, load_nhefs
 from ddml_lib.errors import check_count
-from ddml_lib.linalg import Array, standardize
+from ddml_lib.linalg import Array
+from ddml_lib.scaling import standardize
 from ddml_lib.simulation import Design
 
 

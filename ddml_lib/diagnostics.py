@@ -5,9 +5,10 @@ import pandas as pd
 
 from ddml_lib.errors import OverlapError
 from ddml_lib.functionals import ArmFunctional, Functional, Values
-from ddml_lib.linalg import Array, Scaler, target_sd
+from ddml_lib.linalg import Array
 from ddml_lib.methods import normalizer
 from ddml_lib.sample import Sample
+from ddml_lib.scaling import Scaler, target_sd
 from ddml_lib.text import Table
 
 # Overlap is called weak past any of these.

@@ -1,6 +1,7 @@
 """The front door: an estimand, a representer, a regression and a method."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from math import hypot
 from typing import Any
@@ -19,14 +20,15 @@ from ddml_lib.errors import (
     check_count,
     suggestion,
 )
-from ddml_lib.estimands import find_estimand
 from ddml_lib.folds import Folds
 from ddml_lib.learners import is_binary
-from ddml_lib.matching import Imputation
+from ddml_lib.linear_functional import find_estimand
+from ddml_lib.matching import Imputation, Matching
 from ddml_lib.regression import check_regression, fit_regression
 from ddml_lib.representer import Fit, Problem, Representer
 from ddml_lib.result import Result
 from ddml_lib.riesz import RieszRegression
+from ddml_lib.threads import thread_pools
 
 # The weights that least squares implies. The tiny ridge keeps them finite when a
 # covariate is constant in one arm.
@@ -80,7 +82,7 @@ def estimate_effect(
         `InversePropensity`, `KernelMatching`, `KernelRiesz`, `ForestRiesz` or your
         own. The default is `AutoRiesz`: with arms, a regularised tailored loss.
     regression : {"auto", "linear", "matched_linear"} or scikit-learn estimator
-        "auto" is a stack of ridge regression on curves and of boosted trees. The
+        "auto" is a stack of flexible ridge regressions and boosted trees. The
         others are fitted in each arm, where there are arms. "matched_linear" is
         Abadie and Imbens's least squares on the matches, and is never cross-fitted.
         Your own estimator sees the covariates in their own units, after the
@@ -133,22 +135,26 @@ def estimate_effect(
     representer = AutoRiesz() if representer is None else representer
     _check_options(representer, regression, method, fluctuation, folds, random_state)
     wanted = find_estimand(estimand)
-    reading = read_table(
-        data,
-        dict(
-            outcome=outcome, treatment=treatment, covariates=covariates, cluster=cluster
-        ),
-        kind=wanted.treatment,
-        treated=treated,
-        missing=missing,
-        second=wanted.second_sample,
+    roles = dict(
+        outcome=outcome, treatment=treatment, covariates=covariates, cluster=cluster
     )
-    sample = reading.sample
-    plan = Folds(sample, 1 if regression == "matched_linear" else folds, random_state)
-    problem = Problem(sample, wanted.bind(reading), plan)
-    problem, fit = _fit_nuisances(problem, representer, regression, method)
-    estimate = _combine(problem, fit, regression, method, fluctuation)
-    std_error, influence = fit.std_error(problem, estimate.influence)
+    with _threads_for(representer):
+        reading = read_table(
+            data,
+            roles,
+            kind=wanted.treatment,
+            treated=treated,
+            missing=missing,
+            second=wanted.second_sample,
+        )
+        sample = reading.sample
+        plan = Folds(
+            sample, 1 if regression == "matched_linear" else folds, random_state
+        )
+        problem = Problem(sample, wanted.bind(reading), plan)
+        problem, fit = _fit_nuisances(problem, representer, regression, method)
+        estimate = _combine(problem, fit, regression, method, fluctuation)
+        std_error, influence = fit.std_error(problem, estimate.influence)
     allowance = 0.0 if std_error is None else _allowance(problem, fit, std_error)
     cautions = overlap_problems(problem.functional, fit.alpha)
     for caution in cautions:
@@ -191,6 +197,13 @@ def _check_options(
         )
     if regression == "matched_linear" and not isinstance(representer, Imputation):
         raise InputError('regression="matched_linear" needs representer=Matching().')
+
+
+def _threads_for(representer: Representer) -> Any:
+    """Keep BLAS's idle threads, which spin, from slowing a search for neighbours."""
+    if isinstance(representer, Matching):
+        return thread_pools().limit(limits=1, user_api="blas")
+    return nullcontext()
 
 
 def _fit_nuisances(

@@ -42,8 +42,8 @@ def explain_failure(
     return InfeasibleError(
         f"{message}{listing(culprits)}. The smallest tolerance that works is {enough} "
         f"(in standard deviations, for a representer): pass l1={enough} or more, or "
-        "that tolerance to StableBalancing. Or use an l2 penalty, a smaller basis, or "
-        "an estimand whose target the other arm covers.",
+        "that tolerance to EntropyBalancing or StableBalancing. Or use an l2 penalty, "
+        "a smaller basis, or an estimand whose target the other arm covers.",
         culprits,
         tolerance,
     )

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from ddml_lib.bases import Basis, GaussianKernel, as_matrix
 from ddml_lib.errors import check_count
-from ddml_lib.linalg import Array, Orientation, inverse_root, snap
+from ddml_lib.linalg import Array, inverse_root
 from ddml_lib.losses import Loss
 from ddml_lib.riesz import NamedRiesz, RieszRegression
+from ddml_lib.scaling import Orientation, snap
 
 
 class Nystrom(GaussianKernel):

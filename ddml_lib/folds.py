@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from ddml_lib.errors import InputError
 from ddml_lib.linalg import Array
@@ -81,14 +79,3 @@ class Folds:
         if sample.cluster is not None:
             groups = [np.unique(sample.cluster[rows]) for rows in groups]
         return Folds(sample, min(5, *map(len, groups)), self.seed)
-
-
-def seeded(learner: Any, seed: int) -> Any:
-    """Clone a scikit-learn object, and seed every part of it that has no seed."""
-    learner, seed = clone(learner), seed % 2**32  # scikit-learn takes no larger seed
-    for name, value in learner.get_params().items():
-        if name.endswith("random_state") and value is None:
-            learner.set_params(**{name: seed})
-        elif hasattr(value, "split") and getattr(value, "random_state", 0) is None:
-            value.random_state = seed  # a shuffling splitter, which clone has copied
-    return learner

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from ddml_lib.errors import InputError
-from ddml_lib.linalg import Array, target_sd
+from ddml_lib.linalg import Array
 from ddml_lib.sample import Sample
+from ddml_lib.scaling import target_sd
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
 from ddml_lib.errors import InputError
-from ddml_lib.folds import seeded
 from ddml_lib.linalg import Array, Matrix, least_squares
 
 Predictor = Callable[[Array], Array]
@@ -87,3 +86,14 @@ def check_smooth(what: str, below: Matrix, above: Matrix, far: Matrix) -> None:
             f"{what} is a step function of the treatment, so its derivative is zero or "
             "infinite. Use something smooth: the defaults, or splines or a kernel."
         )
+
+
+def seeded(learner: Any, seed: int) -> Any:
+    """Clone a scikit-learn object, and seed every part of it that has no seed."""
+    learner, seed = clone(learner), seed % 2**32  # scikit-learn takes no larger seed
+    for name, value in learner.get_params().items():
+        if name.endswith("random_state") and value is None:
+            learner.set_params(**{name: seed})
+        elif hasattr(value, "split") and getattr(value, "random_state", 0) is None:
+            value.random_state = seed  # a shuffling splitter, which clone has copied
+    return learner

@@ -1,7 +1,6 @@
-"""Small pieces of linear algebra that do not care how columns are scaled."""
+"""Small pieces of linear algebra, for dense and sparse matrices alike."""
 
-from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ MAX_ENTRIES = 250_000_000  # 2 GB of float64
 MAX_COLUMNS = 5_000  # of a dense basis, whose Gram matrix is factorised
 
 # Eigenvalues below this share of the largest are rounding error.
-_RANK_TOLERANCE = 1e-13
+RANK_TOLERANCE = 1e-13
 
 
 def check_size(rows: int, columns: int, what: str, way_out: str) -> None:
@@ -31,81 +30,10 @@ def check_size(rows: int, columns: int, what: str, way_out: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Scaler:
-    """Centre columns and divide them by their standard deviations.
-
-    The minimum is subtracted before the mean. That is exact for whole numbers,
-    so a column of years and the same column plus 1e9 come out identical.
-    """
-
-    low: Array
-    mean: Array
-    sd: Array
-
-    @classmethod
-    def fit(cls, X: Array) -> Self:
-        """Learn each column's centre and spread. A constant column gets spread 1."""
-        return cls.fit_transform(X)[0]
-
-    @classmethod
-    def fit_transform(cls, X: Array) -> tuple[Self, Array]:
-        """Learn them, and return the standardised columns too."""
-        low = X.min(axis=0)
-        Z = X - low
-        mean = Z.mean(axis=0)
-        Z -= mean
-        sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / max(len(X) - 1, 1))
-        sd[sd == 0] = 1.0
-        Z /= sd
-        return cls(low, mean, sd), Z
-
-    def __call__(self, X: Array) -> Array:
-        Z: Array = X - self.low
-        Z -= self.mean
-        Z /= self.sd
-        return Z
-
-
-def standardize(X: Array) -> Array:
-    """Give every column mean 0 and standard deviation 1 (divisor n − 1)."""
-    return Scaler.fit_transform(X)[1]
-
-
-def snap(Z: Array) -> Array:
-    """Round to multiples of 2⁻²⁰, so that rounding error cannot move a tree's split."""
-    snapped: Array = np.round(Z * 2**20) / 2**20
-    return snapped
-
-
-@dataclass(frozen=True)
-class Orientation:
-    """Standardise columns, and give them an order and signs that ignore their coding.
-
-    Trees break ties by column order and direction. After this, reordering columns
-    or swapping a binary covariate's labels leaves a tree as it was.
-    """
-
-    scaler: Scaler
-    order: Array
-    signs: Array
-
-    @classmethod
-    def fit(cls, X: Array) -> Self:
-        """Learn it from rows that are in a reproducible random order."""
-        scaler = Scaler.fit(X)
-        key = np.cos(np.arange(len(X)) ** 2) @ scaler(X)
-        order = np.argsort(np.abs(key), kind="stable")
-        return cls(scaler, order, np.where(key[order] < 0, -1.0, 1.0))
-
-    def __call__(self, X: Array) -> Array:
-        return np.asarray(self.scaler(X)[:, self.order] * self.signs)
-
-
 def inverse_root(A: Array) -> Array:
     """Return W such that W Wᵀ is the pseudo-inverse of the Gram matrix A."""
     values, vectors = np.linalg.eigh(A)
-    keep = values > _RANK_TOLERANCE * values.max(initial=0.0)
+    keep = values > RANK_TOLERANCE * values.max(initial=0.0)
     root: Array = vectors[:, keep] / np.sqrt(values[keep])
     return root
 
@@ -151,7 +79,7 @@ def least_squares(
     A = gram(features, weights)
     ridge = np.broadcast_to(ridge, features.shape[1])
     if sparse.issparse(A):
-        ridge = ridge + _RANK_TOLERANCE * A.diagonal().max()
+        ridge = ridge + RANK_TOLERANCE * A.diagonal().max()
     else:
         W = inverse_root(A + np.diag(ridge))
     theta = np.zeros(features.shape[1])
@@ -179,43 +107,15 @@ def with_intercept(features: Matrix) -> Matrix:
     return joined
 
 
-def column_sd(features: Matrix) -> Array:
-    """Return each column's standard deviation (divisor n − 1), 0 where constant."""
-    n = features.shape[0]
-    if sparse.issparse(features):
-        size = features.multiply(features).sum(axis=0)
-        spread = size - features.sum(axis=0) ** 2 / n
-        spread[spread < _RANK_TOLERANCE * size] = 0.0
-    else:
-        centred = features - features[0]
-        centred -= centred.mean(axis=0)
-        spread = np.einsum("ij,ij->j", centred, centred)
-        spread[spread < n * (1e-14 * features[0]) ** 2] = 0.0
-    sd: Array = np.sqrt(spread / max(n - 1, 1))
-    return sd
-
-
-def target_sd(features: Matrix, target: Array) -> Array:
-    """Return the unit in which the imbalance of each column is measured.
-
-    It is the standard deviation among the target rows. A column that is
-    constant there uses all rows, and one that is constant everywhere uses 1.
-    """
-    sd = column_sd(
-        features if target.all() else take_rows(features, np.flatnonzero(target))
-    )
-    if not sd.all():
-        sd = np.where(sd > 0, sd, column_sd(features))
-    return np.where(sd > 0, sd, 1.0)
-
-
 def group_rows(X: Array) -> tuple[Array, Array]:
     """Number the distinct rows: return each row's group, and one row of each."""
+    # Sorting is much quicker than numbering, and one column often tells all rows apart.
+    for column in X.T:
+        if all(np.diff(np.sort(part)).all() for part in (column[:1000], column)):
+            return np.arange(len(X)), np.arange(len(X))
     group, count = np.zeros(len(X), dtype=np.intp), 1
     for column in X.T:
         codes, levels = pd.factorize(column)
-        if len(levels) == len(X):
-            return codes, codes
         group, count = group * len(levels) + codes, count * len(levels)
         if count > 2**31:  # renumber before the next product can overflow
             group, levels = pd.factorize(group)

@@ -11,7 +11,7 @@ from scipy import sparse
 from ddml_lib.errors import InputError, check_choice, check_count
 from ddml_lib.functionals import Arm, Values, need_arms
 from ddml_lib.linalg import Array, take_rows
-from ddml_lib.neighbors import METRICS, Cloud, Matches, Metric
+from ddml_lib.neighbors import METRICS, Cloud, Matches, Metric, check_donors
 from ddml_lib.representer import Fit, Problem, Representer
 from ddml_lib.sample import Sample
 
@@ -191,12 +191,3 @@ def local_variance(points: Cloud, y: Array, needed: Array) -> Array:
     spread = np.maximum(near.average(y**2) - near.average(y) ** 2, 0)
     variance: Array = spread / (1 - 1 / near.size)
     return variance
-
-
-def check_donors(n_neighbors: int, available: int, donors: str) -> None:
-    """Refuse to look for more neighbours than there are."""
-    if n_neighbors > available:
-        raise InputError(
-            f"n_neighbors={n_neighbors} is more than the {available:,} {donors} that "
-            "can serve as matches."
-        )

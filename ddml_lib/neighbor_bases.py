@@ -15,8 +15,14 @@ from scipy import sparse
 from ddml_lib.errors import InputError, check_choice, check_count
 from ddml_lib.functionals import Arm
 from ddml_lib.linalg import Array, Matrix, group_rows
-from ddml_lib.matching import check_donors
-from ddml_lib.neighbors import METRICS, TIE_TOLERANCE, Matches, Metric, find_matches
+from ddml_lib.neighbors import (
+    METRICS,
+    TIE_TOLERANCE,
+    Matches,
+    Metric,
+    check_donors,
+    find_matches,
+)
 from ddml_lib.sample import Sample
 
 

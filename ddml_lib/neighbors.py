@@ -1,21 +1,30 @@
 """Nearest-neighbour search that shares ties and never holds an n × n matrix."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
-from ddml_lib.errors import SizeError, check_choice
-from ddml_lib.linalg import MAX_ENTRIES, Array, Scaler, gram, group_rows, inverse_root
+from ddml_lib.errors import InputError, SizeError, check_choice
+from ddml_lib.linalg import (
+    MAX_ENTRIES,
+    Array,
+    gram,
+    group_rows,
+    inverse_root,
+    take_rows,
+)
+from ddml_lib.scaling import Scaler
+from ddml_lib.search import Scan, Tree, build_index, near_together
+from ddml_lib.threads import side_by_side
 
 METRICS = ("standardized", "mahalanobis", "euclidean")
 TIE_TOLERANCE = 1e-10  # distances closer than this, in standard deviations, are equal
 
-_BLOCK = 500_000  # candidate pairs held at once
-_LARGE = 2_000  # points, below which threads and reordering cost more than they save
+_BLOCK = 5_000  # queries in one job, at most
+_CANDIDATES = 500_000  # pairs in one job, at most
 
 
 @dataclass(frozen=True)
@@ -52,8 +61,7 @@ class Cloud:
     Attributes
     ----------
     points : ndarray
-        The distinct points. Near ones are stored together, so that a search for one
-        finds the last one's part of the tree still in the cache.
+        The distinct points, with near ones together.
     group : ndarray of int
         Which of them each of the given points is.
     copies : ndarray of int
@@ -64,49 +72,20 @@ class Cloud:
         if not points.shape[1]:  # without covariates, all points coincide
             points = np.zeros((len(points), 1))
         self.group, member = group_rows(points)
-        # In p dimensions a tree beats blocks of matrix products from about 2^(p + 4)
-        # points on. For very few points, its lower overhead wins too.
-        p = points.shape[1]
-        self.by_tree = p < 8 or not 500 < len(member) < 2 ** (p + 4)
-        if self.by_tree and len(member) > _LARGE:
-            order = KDTree(points[member], leafsize=256, balanced_tree=False).indices
+        if len(member) > _BLOCK:
+            order = near_together(take_rows(points, member))
             position = np.empty_like(order)
             position[order] = np.arange(len(order))
             self.group, member = position[self.group], member[order]
-        self.points = np.ascontiguousarray(points[member])
+        self.points = np.ascontiguousarray(take_rows(points, member), dtype=float)
         self.copies = np.bincount(self.group)
 
     def __len__(self) -> int:
         return len(self.group)
 
     @cached_property
-    def _index(self) -> Any:
-        if self.by_tree:
-            return KDTree(self.points, leafsize=24, balanced_tree=False)
-        from sklearn.neighbors import NearestNeighbors
-
-        return NearestNeighbors(algorithm="brute").fit(self.points)
-
-    def nearest(self, queries: Array, k: int) -> tuple[Array, Array, Array]:
-        """Return k sorted distances, their points, and a bound for the others."""
-        if self.by_tree:
-            workers = -1 if len(queries) > _LARGE else 1
-            distance, found = self._index.query(queries, k, workers=workers)
-            distance, found = distance.reshape(-1, k), found.reshape(-1, k)
-            reach = distance[:, -1]
-        else:
-            # Matrix products lose digits, so ties are judged on exact distances.
-            found = self._index.kneighbors(queries, k, return_distance=False)
-            distance = np.column_stack(
-                [np.linalg.norm(queries - self.points[j], axis=1) for j in found.T]
-            )
-            order = distance.argsort(axis=1)
-            found = np.take_along_axis(found, order, axis=1)
-            distance = np.take_along_axis(distance, order, axis=1)
-            far = distance[:, -1] ** 2
-            rounding = 1e-13 * (np.einsum("ij,ij->i", queries, queries) + far)
-            reach = np.sqrt(np.maximum(far - rounding, 0))
-        return distance, found, reach if k < len(self.points) else reach + np.inf
+    def _index(self) -> Tree | Scan:
+        return build_index(self.points)
 
     def match(self, queries: "Cloud", M: int, subset: Array | None = None) -> "Matches":
         """Match each query to its M nearest points, and to all that tie with the M-th.
@@ -118,32 +97,39 @@ class Cloud:
             wanted = np.bincount(group[subset], minlength=len(points)) > 0
             points, group = points[wanted], (np.cumsum(wanted) - 1)[group[subset]]
         check_matches(len(points) * min(M, len(self.points)))
-        radius, size = np.empty((2, len(points)))
-        rows, counts, columns = [], [], []
-        pending, k = np.arange(len(points)), M + 1
+        parts: list[_Settled] = []
+        pending, k, stored = np.arange(len(points)), M + 1, 0
         while len(pending):
-            k, unsettled = min(k, len(self.points)), []
-            for start in range(0, len(pending), step := max(_BLOCK // k, 1)):
-                block = pending[start : start + step]
-                distance, found, reach = self.nearest(points[block], k)
-                radius[block], size[block], count = self._boundary(distance, found, M)
-                # A tie may lie beyond the last candidate. If so, look again, further.
-                settled = reach > radius[block] + TIE_TOLERANCE
-                rows.append(block[settled])
-                counts.append(count[settled])
-                columns.append(
-                    found[np.arange(k) < (count * settled)[:, None]].astype(np.int32)
-                )
-                unsettled.append(block[~settled])
-                check_matches(sum(map(len, columns)))
-            pending, k = np.concatenate(unsettled), 4 * k
-        row, count = np.concatenate(rows), np.concatenate(counts)
+            k = min(k, len(self.points))
+            step = min(_BLOCK, max(_CANDIDATES // k, 1))
+            blocks = [pending[i : i + step] for i in range(0, len(pending), step)]
+            settle = partial(self._settle, self._index, points, M, k)
+            for part in side_by_side(settle, blocks):
+                parts.append(part)
+                check_matches(stored := stored + len(part.columns))
+            # A tie may lie beyond the last candidate. If so, look again, further.
+            pending = np.concatenate([p.unsettled for p in parts[-len(blocks) :]])
+            k *= 4
+        row, radius, size, count, columns, _ = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
         starts = np.append(0, np.cumsum(count)).astype(np.int32)
-        entries = np.repeat(1 / size[row], count), np.concatenate(columns), starts
+        entries = np.repeat(1 / size, count), columns, starts
         links = sparse.csr_array(entries, shape=(len(points), len(self.points)))
         line = np.empty_like(row)  # where each distinct query's row ended up
         line[row] = np.arange(len(row))
-        return Matches(links, line[group], self.group, radius[row], size[row])
+        return Matches(links, line[group], self.group, radius, size)
+
+    def _settle(
+        self, index: Tree | Scan, points: Array, M: int, k: int, rows: Array
+    ) -> "_Settled":
+        """Look at some queries' k nearest points, and keep what that decides."""
+        queries = points.take(rows, axis=0)
+        distance, found, reach = index.nearest(queries, k, precise=k > M + 1)
+        radius, size, count = self._boundary(distance, found, M)
+        ok = (reach > radius + TIE_TOLERANCE) | (k == len(self.points))
+        columns = found[np.arange(k) < (count * ok)[:, None]].astype(np.int32)
+        return _Settled(rows[ok], radius[ok], size[ok], count[ok], columns, rows[~ok])
 
     def _boundary(
         self, distance: Array, found: Array, M: int
@@ -157,6 +143,17 @@ class Cloud:
         radius = distance[each, (units < M).sum(axis=1)]
         count = (distance <= radius[:, None] + TIE_TOLERANCE).sum(axis=1)
         return radius, units[each, count - 1], count
+
+
+class _Settled(NamedTuple):
+    """Some queries' matches, and the queries that need a wider search."""
+
+    rows: Array
+    radius: Array
+    size: Array  # how many units match each query
+    points: Array  # how many distinct points do
+    columns: Array  # those points, query after query
+    unsettled: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,3 +226,12 @@ def find_matches(queries: Array, donors: Array, n_neighbors: int) -> Matches:
            [0. , 0. , 1. ]])
     """
     return Cloud(donors).match(Cloud(queries), n_neighbors)
+
+
+def check_donors(n_neighbors: int, available: int, donors: str) -> None:
+    """Refuse to look for more neighbours than there are."""
+    if n_neighbors > available:
+        raise InputError(
+            f"n_neighbors={n_neighbors} is more than the {available:,} {donors} that "
+            "can serve as matches."
+        )

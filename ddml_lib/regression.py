@@ -15,8 +15,9 @@ from ddml_lib.learners import (
     fit_linear,
     is_binary,
 )
-from ddml_lib.linalg import Array, Scaler, take_rows
+from ddml_lib.linalg import Array, take_rows
 from ddml_lib.representer import Problem
+from ddml_lib.scaling import Scaler
 
 REGRESSIONS = ("auto", "linear", "matched_linear")
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
 
 from ddml_lib import diagnostics
 from ddml_lib.errors import InputError, check_level
@@ -80,10 +79,7 @@ class Result:
                 f"No valid standard error is known for method={self.method!r} with "
                 'these choices. Use method="one_step" or "tmle" for an interval.'
             )
-        cluster, tail = self.problem.sample.cluster, (1 + level) / 2
-        # Clusters are numbered from 0, so the largest number is G − 1.
-        z = ndtri(tail) if cluster is None else stdtrit(cluster.max(), tail)
-        half = float(z) * self.std_error
+        half = self.problem.sample.critical_value((1 + level) / 2) * self.std_error
         return self.estimate - half, self.estimate + half
 
     @property

@@ -151,6 +151,8 @@ class RieszRegression(Representer):
         """Return the estimator's usual name."""
         if method != "weighting":
             return super().usual_name(method)
+        if isinstance(self.basis, UnitBasis):
+            return "matching, as a Riesz regression"
         return {
             "squared": "minimum-variance balancing weights",
             "nonnegative": "stable balancing weights",

@@ -6,8 +6,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
-from ddml_lib.linalg import Array, gram, inverse_root, standardize
+from ddml_lib.linalg import Array, gram, inverse_root
+from ddml_lib.scaling import standardize
 
 ARM_NAMES = ("control", "treated")
 
@@ -113,6 +115,12 @@ class Sample:
     def order(self) -> Array:
         """The positions of the units in canonical order."""
         return canonical_order(self.Z, self.D, self.Y, W=self.whitener)
+
+    def critical_value(self, probability: float) -> float:
+        """Return the normal quantile; with G clusters, Student's with G − 1 degrees."""
+        if self.cluster is None:
+            return float(ndtri(probability))
+        return float(stdtrit(self.cluster.max(), probability))  # numbered from 0
 
     def series(self, values: Array, name: str) -> "pd.Series[float]":
         """Put one value per unit on the input's index, with NaN on dropped rows."""

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtri
 
 from ddml_lib.errors import InputError, check_amount, check_level
 from ddml_lib.functionals import Values
@@ -135,7 +134,8 @@ class Sensitivity:
         check_level(level)
         influence = self._influence + side * strength * self._scale_influence
         spread = influence_std_error(influence, self._problem.sample) or 0.0
-        return end + side * float(ndtri(level)) * (spread + self._allowance)
+        z = self._problem.sample.critical_value(level)
+        return end + side * z * (spread + self._allowance)
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -19,13 +19,18 @@ def thread_pools() -> ThreadpoolController:
 
 
 def side_by_side(run: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
-    """Yield each job's answer, in order, using as many threads as BLAS may use.
+    """Yield each job's answer, in order, using as many threads as OpenMP may use.
 
     Inside a job, BLAS and OpenMP get one thread. Their pools wait for work by spinning,
     so code that alternates between them is otherwise slower than on a single core.
     """
     pools = thread_pools()
-    count = min((pool["num_threads"] for pool in pools.info()), default=1)
+    if len(jobs) == 1:
+        with pools.limit(limits=1):
+            yield run(jobs[0])
+        return
+    openmp = pools.select(user_api="openmp").info()
+    count = min((pool["num_threads"] for pool in openmp), default=1)
 
     def alone(job: Job) -> Answer:
         with pools.limit(limits=1):  # OpenMP keeps its limit for each thread

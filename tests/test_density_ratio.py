@@ -124,3 +124,11 @@ def test_bad_points_are_refused(model, tables):
         clone(model).predict(tables[0])
     with pytest.raises(ddml.InputError, match="not in the data: 'd'"):
         clone(model).fit(*tables).predict(tables[0].assign(job="d"))
+
+
+def test_a_refit_without_tuning_forgets_the_earlier_scores():
+    above, below = np.random.default_rng(0).normal(size=(2, 60, 1))
+    model = ddml.LSIF().fit(above, below)
+    assert hasattr(model, "scores_")
+    model.set_params(basis=ddml.Polynomial(1)).fit(above, below)
+    assert not hasattr(model, "scores_")

@@ -342,3 +342,36 @@ def test_a_pure_interaction():
     assert result.estimate == pytest.approx(
         smf.ols("y ~ d * (age + male)", T).fit().params["d:male"]
     )
+
+
+def test_a_forest_inside_a_pipeline_still_learns_from_the_treatment():
+    forest = ddml.ForestLeaves(5, random_state=0)
+    bare, piped = (
+        ddml.estimate_effect(
+            **ddml.designs.curve().draw(300, 0).arrays,
+            representer=ddml.RieszRegression(basis=basis, l2=0.1),
+            method="weighting",
+        )
+        for basis in (forest, make_pipeline(FunctionTransformer(), forest))
+    )
+    assert piped.estimate == pytest.approx(bare.estimate)
+    assert piped.std_error is None
+
+
+def test_a_function_named_ate_is_not_taken_for_the_ate():
+    def ATE(W, gamma):
+        return gamma(W.assign(treatment=1)) - gamma(W.assign(treatment=0))
+
+    draw = ddml.designs.linear().draw(200, 0)
+    result = ddml.estimate_effect(
+        **draw.arrays, estimand=ATE, representer=ddml.RieszRegression(), **LINEAR
+    )
+    with pytest.raises(ddml.InputError, match="neyman_error needs"):
+        ddml.neyman_error(result, draw)
+
+
+def test_arrays_with_an_empty_list_of_covariates_give_the_difference_in_means():
+    result = ddml.estimate_effect(
+        outcome=[5, 7, 1, 3], treatment=[1, 1, 0, 0], covariates=[], folds=1
+    )
+    assert result.estimate == pytest.approx(4)

@@ -44,3 +44,20 @@ def test_matching_holds_no_square_matrix(tied):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6
+
+
+@pytest.mark.parametrize("p", [3, 12, 200])
+@pytest.mark.parametrize("kind", ["mostly zeros", "tight clusters", "far queries"])
+def test_searching_in_blocks_finds_what_brute_force_finds(kind, p, monkeypatch):
+    monkeypatch.setattr(ddml.neighbors, "_BLOCK", 70)
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(900, p))
+    if kind == "mostly zeros":
+        points = np.exp(3 * points) * (rng.random(points.shape) < 1.5 / p)
+    if kind == "tight clusters":  # closer than single precision can tell
+        points = points[rng.integers(0, 9, 900)] + 1e-5 * points
+    if kind == "far queries":
+        points[:5] *= 1e4
+    queries, donors = points[:300], points[300:]
+    found = find_matches(queries, donors, 3).matrix().toarray()
+    np.testing.assert_array_equal(found, naive.shares(cdist(queries, donors), 3))

@@ -86,3 +86,10 @@ def test_refusals(nhefs):
         ).sensitivity()
     with pytest.raises(ddml.InputError, match="fractions"):
         ddml.estimate_effect(**nhefs, **AIPW).sensitivity().bounds(5, 3)
+
+
+def test_with_no_confounder_the_limits_are_the_clustered_interval():
+    draw = ddml.designs.linear().draw(600, 0)
+    result = ddml.estimate_effect(**draw.arrays, **AIPW, cluster=np.arange(600) % 6)
+    limits = result.sensitivity().bounds(0, 0, level=0.95)  # one-sided, at each end
+    assert limits == pytest.approx(result.conf_int(0.9))

@@ -1,7 +1,10 @@
 """The solver on hard inputs, and what it says when it fails."""
 
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -151,3 +154,14 @@ def test_a_link_that_is_undefined_at_unobserved_points(nhefs):
     )
     assert tmle.estimate == pytest.approx(one_step.estimate, abs=0.1)
     assert "held inside the range" in tmle.notes[0]
+
+
+def test_a_wrong_conjugate_in_a_users_loss_is_caught():
+    with pytest.raises(ddml.InputError, match="conjugate"):
+        replace(LOSSES["entropy"], conjugate=lambda t: np.exp(t) - t)
+
+
+def test_column_names_may_be_a_tables_own():
+    X = pd.DataFrame({"one": 1.0, "age": [1.0, 2.0, 3.0]})
+    with pytest.raises(ddml.InfeasibleError, match="age"):
+        ddml.solve(X.to_numpy(), np.array([1.0, 5.0]), "entropy", names=X.columns)

@@ -17,7 +17,8 @@ from scipy.spatial.distance import cdist
 
 from ddml_lib.bases import gaussian
 from ddml_lib.learners import Predictor
-from ddml_lib.linalg import Array, snap
+from ddml_lib.linalg import Array
+from ddml_lib.scaling import snap
 
 Term: TypeAlias = Callable[[Array], Array]  # points ↦ columns that share one penalty
 

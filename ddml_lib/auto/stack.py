@@ -14,7 +14,8 @@ from ddml_lib.auto.smooth import fit_smooth
 from ddml_lib.folds import Folds
 from ddml_lib.functionals import Values
 from ddml_lib.learners import Predictor
-from ddml_lib.linalg import Array, Orientation, snap
+from ddml_lib.linalg import Array
+from ddml_lib.scaling import Orientation, snap
 from ddml_lib.threads import side_by_side, thread_pools
 
 # Each fold's learners see at most this many of its training rows, chosen at random.

@@ -10,10 +10,11 @@ from ddml_lib.auto.smooth import Waves
 from ddml_lib.auto.stack import WITH_JUMPS, Offers, Stack
 from ddml_lib.bases import GaussianKernel
 from ddml_lib.functionals import PointFunctional, Values
-from ddml_lib.linalg import Array, Scaler
+from ddml_lib.linalg import Array
 from ddml_lib.representer import Problem, Representer
 from ddml_lib.riesz import RieszFit, RieszRegression
 from ddml_lib.sample import Sample
+from ddml_lib.scaling import Scaler
 
 
 class AutoRiesz(Representer):

@@ -90,7 +90,7 @@ def read_numbers(series: "pd.Series[Any]", name: Hashable, role: str) -> Column:
     )
 
 
-def code_treatment(labels: pd.Categorical, name: Hashable, treated: object) -> Array:
+def mark_treated(labels: pd.Categorical, name: Hashable, treated: object) -> Array:
     """Return 1.0 for the treated and 0.0 for the controls."""
     counts = np.bincount(labels.codes, minlength=len(labels.categories))
     levels = labels.categories[counts > 0].tolist()
@@ -141,13 +141,13 @@ def check_finite(columns: dict[Any, Column]) -> None:
 def counted(flags: dict[Any, Array]) -> str:
     """Name each column with the number of its flagged rows."""
     return ", ".join(
-        f"{name!r} ({rows(int(flag.sum()))})"
+        f"{name!r} ({count_rows(int(flag.sum()))})"
         for name, flag in flags.items()
         if flag.any()
     )
 
 
-def rows(count: int) -> str:
+def count_rows(count: int) -> str:
     """Write a count of rows."""
     return f"{count:,} row{'' if count == 1 else 's'}"
 
@@ -178,9 +178,10 @@ def _refuse_identifier(labels: pd.Categorical, name: Hashable) -> None:
     levels, filled = len(labels.categories), int((labels.codes >= 0).sum())
     if levels > MAX_LEVELS or levels > max(5, filled / 2):
         raise InputError(
-            f"The column {name!r} has {levels:,} different labels in {rows(filled)}, "
-            f"such as {listing(labels.categories[:2])}. It looks like an identifier "
-            f"or free text. Leave it out, or group it into fewer categories (at most "
+            f"The column {name!r} has {levels:,} different labels in "
+            f"{count_rows(filled)}, such as {listing(labels.categories[:2])}. "
+            "It looks like an identifier or free text. "
+            "Leave it out, or group it into fewer categories (at most "
             f"{MAX_LEVELS}, with two rows to a category on average)."
         )
 

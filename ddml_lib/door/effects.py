@@ -11,7 +11,7 @@ from ddml_lib.door.coding import Encoder, formula_variables
 from ddml_lib.door.columns import (
     Column,
     check_finite,
-    code_treatment,
+    mark_treated,
     read_column,
     read_labels,
     read_numbers,
@@ -176,7 +176,7 @@ def _code_treatment(
     column: Column, name: Any, kind: str, treated: object, n: int
 ) -> Array:
     if isinstance(column, pd.Categorical):
-        return code_treatment(column, name, treated)
+        return mark_treated(column, name, treated)
     if treated is not None:
         raise InputError("treated= applies only to a treatment with two labels.")
     if kind == "binary":

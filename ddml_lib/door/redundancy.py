@@ -3,7 +3,8 @@
 import numpy as np
 
 from ddml_lib.errors import InputError, listing
-from ddml_lib.linalg import Array, Scaler, gram
+from ddml_lib.linalg import Array, gram
+from ddml_lib.scaling import Scaler
 
 # A column is redundant if earlier ones leave less than this share of its variance.
 _REDUNDANT = 1e-10

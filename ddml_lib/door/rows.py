@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ddml_lib.door.coding import Coded
-from ddml_lib.door.columns import Column, counted, rows
+from ddml_lib.door.columns import Column, count_rows, counted
 from ddml_lib.errors import InputError, OverlapError
-from ddml_lib.linalg import Array, standardize
+from ddml_lib.linalg import Array
 from ddml_lib.sample import Sample
+from ddml_lib.scaling import standardize
 
 # In arms of this size or less, disjoint ranges can be chance.
 _SMALL_ARM = 20
@@ -29,15 +30,15 @@ def usable_rows(
         blank = data[empty].astype(object).map(lambda v: not str(v).strip())
         empty[empty] = (blank.to_numpy() | data[empty].isna().to_numpy()).all(axis=1)
     if empty.any():
-        notes.append(f"Dropped {rows(empty.sum())} with nothing in any column.")
+        notes.append(f"Dropped {count_rows(empty.sum())} with nothing in any column.")
     if count := (incomplete & ~empty).sum():
         where = counted({name: gap & ~empty for name, gap in gaps.items()})
         if missing == "raise":
             raise InputError(
                 f"There are missing values in {where}. Fill them in, or pass "
-                f'missing="drop" to leave out {rows(count)} of {len(data):,}.'
+                f'missing="drop" to leave out {count_rows(count)} of {len(data):,}.'
             )
-        notes.append(f"Dropped {rows(count)} with missing values in {where}.")
+        notes.append(f"Dropped {count_rows(count)} with missing values in {where}.")
     if incomplete.all():
         raise InputError(" ".join(["The table has no complete rows.", *notes]))
     return ~incomplete, notes
