@@ -4,12 +4,17 @@ Both return the k distances in order, their points, and a distance within which 
 other point lies.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from ddml_lib.linalg import Array
+
+if sys.version_info < (3, 15):
+    from pykdtree.kdtree import KDTree
+else:  # pykdtree is half again as fast, but here it would need a C compiler to install
+    from scipy.spatial import KDTree
 
 _SCORES = 1_000_000  # held at once by a scan, so that they stay in the cache
 
