@@ -28,7 +28,7 @@ from ddml_lib.regression import check_regression, fit_regression
 from ddml_lib.representer import Fit, Problem, Representer
 from ddml_lib.result import Result
 from ddml_lib.riesz import RieszRegression
-from ddml_lib.threads import thread_pools
+from ddml_lib.threads import one_thread
 
 # The weights that least squares implies. The tiny ridge keeps them finite when a
 # covariate is constant in one arm.
@@ -138,7 +138,8 @@ def estimate_effect(
     roles = dict(
         outcome=outcome, treatment=treatment, covariates=covariates, cluster=cluster
     )
-    with _threads_for(representer):
+    # BLAS's idle threads spin, which would slow a search for neighbours.
+    with one_thread(("blas",)) if isinstance(representer, Matching) else nullcontext():
         reading = read_table(
             data,
             roles,
@@ -197,13 +198,6 @@ def _check_options(
         )
     if regression == "matched_linear" and not isinstance(representer, Imputation):
         raise InputError('regression="matched_linear" needs representer=Matching().')
-
-
-def _threads_for(representer: Representer) -> Any:
-    """Keep BLAS's idle threads, which spin, from slowing a search for neighbours."""
-    if isinstance(representer, Matching):
-        return thread_pools().limit(limits=1, user_api="blas")
-    return nullcontext()
 
 
 def _fit_nuisances(

@@ -61,7 +61,7 @@ class Cloud:
     Attributes
     ----------
     points : ndarray
-        The distinct points, with near ones together.
+        The distinct points. If there are many, near ones are stored together.
     group : ndarray of int
         Which of them each of the given points is.
     copies : ndarray of int

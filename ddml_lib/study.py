@@ -15,7 +15,7 @@ from ddml_lib.errors import InputError, OverlapWarning, check_count, check_level
 from ddml_lib.result import Result
 from ddml_lib.scenarios import Scenario
 from ddml_lib.simulation import Design, Draw
-from ddml_lib.threads import thread_pools
+from ddml_lib.threads import one_thread
 
 Estimator: TypeAlias = Mapping[str, Any] | Callable[[Any], Any]
 Population: TypeAlias = Design | Scenario
@@ -223,7 +223,7 @@ def _run_draw(
 ) -> list[tuple[Any, ...]]:
     draw, rows = design.draw(n, [seed, number]), []
     # With one thread, sums are taken in the same order in every worker.
-    with thread_pools().limit(limits=1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", OverlapWarning)
         for name, estimator in estimators.items():
             try:

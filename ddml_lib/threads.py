@@ -1,8 +1,14 @@
-"""Share the cores among independent jobs, rather than inside each one."""
+"""Share the cores among independent jobs, rather than inside each one.
+
+The pools of BLAS and OpenMP wait for work by spinning, so code that alternates between
+them, or that has threads of its own, can be slower than on a single core.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 from warnings import catch_warnings
 
@@ -11,31 +17,44 @@ from threadpoolctl import ThreadpoolController
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
+_LOCK = Lock()
+
 
 @cache
-def thread_pools() -> ThreadpoolController:
-    """Return the thread pools of BLAS and OpenMP. Finding them is slow."""
-    return ThreadpoolController()
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()  # finding them is slow
+
+
+@contextmanager
+def one_thread(apis: tuple[str, ...] = ("blas", "openmp")) -> Iterator[None]:
+    """Keep these libraries from starting threads.
+
+    A limit may hold for the whole process. So a pool that is already at 1 is left
+    alone: another thread may lift that limit, and it must not then be put back.
+    """
+    with ExitStack() as undo:
+        with _LOCK:
+            busy = [
+                pool.filepath
+                for pool in _pools().lib_controllers
+                if pool.user_api in apis and pool.num_threads != 1
+            ]
+            undo.enter_context(_pools().select(filepath=busy).limit(limits=1))
+        yield
 
 
 def side_by_side(run: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
-    """Yield each job's answer, in order, using as many threads as OpenMP may use.
-
-    Inside a job, BLAS and OpenMP get one thread. Their pools wait for work by spinning,
-    so code that alternates between them is otherwise slower than on a single core.
-    """
-    pools = thread_pools()
-    if len(jobs) == 1:
-        with pools.limit(limits=1):
-            yield run(jobs[0])
-        return
-    openmp = pools.select(user_api="openmp").info()
-    count = min((pool["num_threads"] for pool in openmp), default=1)
+    """Yield each job's answer, in order, using as many threads as OpenMP may use."""
 
     def alone(job: Job) -> Answer:
-        with pools.limit(limits=1):  # OpenMP keeps its limit for each thread
+        with one_thread():
             return run(job)
 
+    if len(jobs) == 1:
+        yield alone(jobs[0])
+        return
+    openmp = _pools().select(user_api="openmp").lib_controllers
+    count = min((pool.num_threads for pool in openmp), default=1)
     # scikit-learn swaps the warning filters, which threads may restore out of order.
-    with catch_warnings(), pools.limit(limits=1), ThreadPoolExecutor(count) as threads:
+    with catch_warnings(), one_thread(), ThreadPoolExecutor(count) as threads:
         yield from threads.map(alone, jobs)

@@ -1,6 +1,7 @@
 """The automatic regression: what it learns, and what must not disturb it."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -107,3 +108,20 @@ def test_jobs_run_in_order_with_one_inner_thread_and_limits_are_restored():
     assert counts() == before
     with threadpool_limits(1):
         assert len({*side_by_side(lambda _: threading.get_ident(), range(6))}) == 1
+
+
+def test_calls_from_several_threads_leave_the_limits_as_they_were():
+    def match(M):
+        options = {"representer": ddml.Matching(M), "method": "weighting"}
+        return ddml.estimate_effect(**DRAW.arrays, **options).estimate
+
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(match, range(1, 30)))
+    assert threadpool_info() == before
+    assert together == [match(M) for M in range(1, 30)]
+
+
+def test_the_trial_does_not_depend_on_the_size_of_the_outcome():
+    expected = 1e90 * np.array(fit(DRAW.X, DRAW.D, DRAW.Y))
+    assert fit(DRAW.X, DRAW.D, 1e90 * DRAW.Y) == pytest.approx(expected, rel=1e-6)

@@ -16,7 +16,7 @@ from ddml_lib.functionals import Values
 from ddml_lib.learners import Predictor
 from ddml_lib.linalg import Array
 from ddml_lib.scaling import Orientation, snap
-from ddml_lib.threads import side_by_side, thread_pools
+from ddml_lib.threads import one_thread, side_by_side
 
 # Each fold's learners see at most this many of its training rows, chosen at random.
 SMOOTH_ROWS, BOOSTING_ROWS = 20_000, 100_000
@@ -106,9 +106,10 @@ class Stack:
         tried = [*chosen, *self.offers]
         train, test = self._half(0)
         test = test[self.known[test]]
-        with thread_pools().limit(limits=1):
+        with one_thread():
             predict = self._fit(train, tried, thinning=2)
             errors = _in_chunks(predict, self.X[test]) - self.y[test, None]
+        errors /= np.abs(errors).max() or 1.0  # their fourth powers must not overflow
 
         def loss(names: list[str]) -> Array:
             own = errors[:, [tried.index(name) for name in names]]

@@ -10,7 +10,7 @@ def results(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"accuracy", "coverage", "scenarios", "speed", "default_speed"}
+    name : {"accuracy", "coverage", "scenarios", "speed", "default_speed", "scaling"}
     """
     with (files(__package__) / "results" / f"{name}.csv").open("rb") as file:
         return pd.read_csv(file)
