@@ -42,7 +42,7 @@ bench: $(UV)  ## Time the library beside its peers; run it on an idle machine
 	$(BENCH) benchmarks/speed.py
 	$(BENCH) benchmarks/scaling.py
 
-study: $(UV)  ## Run, or resume, the simulation study of Chapter 13 (about an hour)
+study: $(UV)  ## Run, or resume, the simulation study of Chapter 13 (about two hours)
 	$(BENCH) benchmarks/accuracy.py
 	$(BENCH) benchmarks/intervals.py
 

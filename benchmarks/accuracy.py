@@ -4,7 +4,7 @@ Stored draws are kept, so delete the files in runs/accuracy that should be run a
 """
 
 import pandas as pd
-from resumable import read_runs, run_missing, write_summary
+from resumable import in_order, read_runs, run_missing, write_summary
 
 import ddml_lib as ddml
 
@@ -41,7 +41,7 @@ def run_peers():
 
 
 def summarize():
-    runs = read_runs("accuracy")
+    runs = in_order(read_runs("accuracy"), "design", TUNED_ON + HELD_OUT)
     tables = {"all": runs, "paired": runs[runs["draw"] < PAIRED_DRAWS]}
     table = pd.concat(
         ddml.summarize(t).assign(subset=name) for name, t in tables.items()

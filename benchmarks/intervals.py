@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from resumable import read_runs, run_missing, write_summary
+from resumable import in_order, read_runs, run_missing, write_summary
 
 import ddml_lib as ddml
 
@@ -88,7 +88,8 @@ def summarize():
     )
     choices = table.pop("estimator").str.split("|", expand=True)
     choices.columns = ["representer", "method", "estimand"]
-    write_summary("coverage", pd.concat([choices, table], axis=1))
+    table = pd.concat([choices, table], axis=1)
+    write_summary("coverage", in_order(table, "representer", list(REPRESENTERS)))
     write_summary(
         "scenarios",
         ddml.summarize(read_runs("scenarios")).drop(columns="first_failure"),

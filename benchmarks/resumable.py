@@ -42,6 +42,11 @@ def read_runs(study):
     return pd.concat([pd.read_csv(path) for path in files], ignore_index=True)
 
 
+def in_order(table, column, names):
+    """Sort by a list of names, so that it does not matter what was run first."""
+    return table.sort_values(column, key=lambda c: c.map(names.index), kind="stable")
+
+
 def write_summary(study, table):
     """Store a table for the book."""
     SUMMARIES.mkdir(exist_ok=True)

@@ -125,7 +125,7 @@ def time_features():
 def time_default(design, n, p):
     """Elapsed time on all cores, and the peak memory of the whole process."""
     wide = replace(getattr(ddml.designs, design)(), dimension=p)
-    ddml.estimate_effect(**wide.draw(200).arrays)
+    ddml.estimate_effect(**ddml.designs.steps().draw(500).arrays)  # pays for imports
     table = wide.draw(n).data
     start = time.perf_counter()
     ddml.estimate_effect(
