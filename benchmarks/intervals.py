@@ -82,6 +82,17 @@ def run_scenarios():
     run_missing("scenarios", "default", {"default": {}}, SCENARIOS, SCENARIO_DRAWS)
 
 
+def without_allowance(draw):
+    result = ddml.estimate_effect(**draw.arrays)
+    return result.estimate, result.std_error - result.allowance
+
+
+def run_allowance():
+    """On the draws that the accuracy study gives to the default."""
+    estimators, designs = {"bare": without_allowance}, [ddml.designs.kang_schafer()]
+    run_missing("allowance", "default", estimators, designs, SCENARIO_DRAWS)
+
+
 def summarize():
     table = ddml.summarize(read_runs("coverage")).drop(
         columns=["design", "first_failure"]
@@ -90,13 +101,14 @@ def summarize():
     choices.columns = ["representer", "method", "estimand"]
     table = pd.concat([choices, table], axis=1)
     write_summary("coverage", in_order(table, "representer", list(REPRESENTERS)))
-    write_summary(
-        "scenarios",
-        ddml.summarize(read_runs("scenarios")).drop(columns="first_failure"),
-    )
+    for study in ("scenarios", "allowance"):
+        write_summary(
+            study, ddml.summarize(read_runs(study)).drop(columns="first_failure")
+        )
 
 
 if __name__ == "__main__":
     run_effects()
     run_scenarios()
+    run_allowance()
     summarize()

@@ -110,11 +110,18 @@ def linear_models():
     return LinearRegression(), LogisticRegression(C=np.inf)
 
 
-def doubleml_linear(table):
+def doubleml_linear(table, workers=None):
     from doubleml import DoubleMLData, DoubleMLIRM
 
-    model = DoubleMLIRM(DoubleMLData(table, "y", "d"), *linear_models()).fit()
+    model = DoubleMLIRM(DoubleMLData(table, "y", "d"), *linear_models()).fit(
+        n_jobs_cv=workers
+    )
     return model.coef[0], model.se[0]
+
+
+def both_cross_fitted(table):
+    """Cross-fit the peers' own classifier. The built-in one is fitted only once."""
+    return ONE_STEP(table, representer=ddml.InversePropensity(linear_models()[1]))
 
 
 def econml_linear(table):
@@ -207,6 +214,9 @@ ONE_STEP = partial(
 )
 CALIBRATION = {"empirical_calibration, no standard error": calibration}
 LINEAR_PEERS = {"DoubleML": doubleml_linear, "EconML": econml_linear}
+LARGE_LINEAR_PEERS = LINEAR_PEERS | {
+    "DoubleML, 2 workers": partial(doubleml_linear, workers=2)
+}
 # OSQP, the third open solver, is the slowest and stops short of the answer.
 SOLVERS = {f"CVXPY, {s}": partial(cvxpy_stable, solver=s) for s in ("CLARABEL", "SCS")}
 LSIF_PEERS = {
@@ -220,7 +230,7 @@ JOBS = [
     matching((100_000, 5), 1, 1),
     matching((100_000, 5), 16, 1),
     Job(
-        "Matching on binary covariates",
+        "Matching, all ties",
         (1_000_000, 8),
         1,
         weighting(ddml.Matching(4)),
@@ -238,7 +248,7 @@ JOBS = [
         1e-3,
     ),
     Job(
-        "Squared-loss Riesz regression",
+        "Squared loss",
         (100_000, 20),
         10,
         SQUARED,
@@ -246,9 +256,17 @@ JOBS = [
         1e-3,
     ),
     # The folds differ, so these agree less closely.
-    Job("Five-fold one-step", (100_000, 20), 2, ONE_STEP, LINEAR_PEERS, 0.005),
+    Job("One-step", (100_000, 20), 2, ONE_STEP, LARGE_LINEAR_PEERS, 0.005),
     Job(
-        "Kernel LSIF with tuning",
+        "One-step, same logit",
+        (100_000, 20),
+        2,
+        both_cross_fitted,
+        LARGE_LINEAR_PEERS,
+        0.005,
+    ),
+    Job(
+        "Tuned LSIF",
         (100_000, 5),
         5,
         ratio_job(our_lsif),
@@ -257,7 +275,7 @@ JOBS = [
     ),
     matching((500, 5), 4, 2, calls=1000),
     Job(
-        "Squared-loss Riesz regression",
+        "Squared loss",
         (500, 5),
         2,
         SQUARED,
@@ -265,5 +283,8 @@ JOBS = [
         1e-3,
         1000,
     ),
-    Job("Five-fold one-step", (500, 5), 2, ONE_STEP, LINEAR_PEERS, 0.1, 1000),
+    Job("One-step", (500, 5), 2, ONE_STEP, LINEAR_PEERS, 0.1, 1000),
+    Job(
+        "One-step, same logit", (500, 5), 2, both_cross_fitted, LINEAR_PEERS, 0.1, 1000
+    ),
 ]

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
+from sklearn.dummy import DummyRegressor
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ddml_lib as ddml
@@ -125,3 +127,19 @@ def test_calls_from_several_threads_leave_the_limits_as_they_were():
 def test_the_trial_does_not_depend_on_the_size_of_the_outcome():
     expected = 1e90 * np.array(fit(DRAW.X, DRAW.D, DRAW.Y))
     assert fit(DRAW.X, DRAW.D, 1e90 * DRAW.Y) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("method", ["tmle", "one_step", "weighting"])
+def test_a_constant_regression_does_no_harm_even_if_the_weights_are_wrong(method):
+    rng, n = np.random.default_rng(0), 10_000
+    X = rng.uniform(-1, 1, (n, 4))
+    unlearnable = np.sign(X.prod(axis=1)) * (X[:, 0] > 0)
+    D = rng.random(n) < expit(1.5 * X[:, 0] + 2.5 * unlearnable)
+    result = ddml.estimate_effect(
+        outcome=10 * X[:, 0] + D + rng.standard_normal(n),
+        treatment=D,
+        covariates=X,
+        regression=DummyRegressor(),
+        method=method,
+    )
+    assert result.estimate == pytest.approx(1, abs=0.1)  # over four times its spread

@@ -29,9 +29,9 @@ class AutoRiesz(Representer):
     on the fitted regression, the part of the treatment that the covariates do not
     explain, the functional's own coefficients, the covariates and a kernel.
 
-    It always balances the "auto" regression, fitting one if you chose another, so
-    the estimate stays consistent even if yours is a constant. The weights therefore
-    depend on the outcome. Chapter 13 measures it.
+    It always balances the "auto" regression, fitting one if you chose another, and
+    TMLE then starts by moving yours towards it. So the estimate stays consistent even
+    if yours is a constant. The weights depend on the outcome. Chapter 13 measures it.
 
     Examples
     --------
@@ -60,6 +60,22 @@ class AutoFit(RieszFit):
     """A Riesz fit, with the regression that it balanced."""
 
     regression: Stacked
+
+    def improve(self, mu: Values, sample: Sample) -> Values:
+        """Move another regression towards this one, as far as fits the outcome best.
+
+        TMLE passes on only ρ times the correction that balance provides. With wrong
+        weights ρ need not tend to 1, so the correction itself must become small.
+        """
+        gap = Values(
+            self.regression.observed - mu.observed,
+            self.regression.evaluated - mu.evaluated,
+        )
+        step, residual = gap.observed * sample.labelled, sample.Y - mu.observed
+        share = np.clip(step @ residual / (step @ step or 1.0), 0, 1)
+        return Values(
+            mu.observed + share * gap.observed, mu.evaluated + share * gap.evaluated
+        )
 
 
 def _arm_problem(problem: Problem, mu: Stacked) -> Problem:

@@ -10,7 +10,9 @@ def results(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"accuracy", "coverage", "scenarios", "speed", "default_speed", "scaling"}
+    name : str
+        From the study, "accuracy", "coverage", "scenarios" or "allowance". From the
+        timings, "speed", "default_speed" or "scaling".
     """
     with (files(__package__) / "results" / f"{name}.csv").open("rb") as file:
         return pd.read_csv(file)
