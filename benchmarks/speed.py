@@ -29,6 +29,8 @@ def measure(number, name):
         start = time.perf_counter()
         answers = [run(table) for table in tables]
         times.append(time.perf_counter() - start)
+    for worker in multiprocessing.active_children():  # joblib's would idle for minutes
+        worker.terminate()
     return (
         min(times),
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,

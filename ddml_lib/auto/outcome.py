@@ -10,8 +10,7 @@ from ddml_lib.functionals import ArmFunctional, Functional, Values
 from ddml_lib.learners import is_binary
 from ddml_lib.representer import Problem
 
-# If the bias falls no faster than the standard error, as 1/√n, then halving n raises
-# it by this share.
+# If the regression's error falls as 1/√n, halving n raises the bias by this share.
 _HALVING = np.sqrt(2) - 1
 
 
