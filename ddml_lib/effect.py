@@ -229,8 +229,9 @@ def _combine(
         logistic = (
             is_binary(sample.Y) if fluctuation == "auto" else fluctuation == "logistic"
         )
-        start = fit.improve(mu, sample) if isinstance(fit, AutoFit) else mu
-        return methods.tmle(sample, m, fit.alpha, start, logistic=logistic)
+        start, notes = fit.improve(mu, sample) if isinstance(fit, AutoFit) else (mu, ())
+        estimate = methods.tmle(sample, m, fit.alpha, start, logistic=logistic)
+        return replace(estimate, notes=(*notes, *estimate.notes))
     estimate = methods.plug_in(m, mu)
     if regression == "linear":  # which is a one-step estimator too (Chapter 12)
         influence = methods.one_step(sample, m, fit.alpha, mu).influence

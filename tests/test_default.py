@@ -143,3 +143,4 @@ def test_a_constant_regression_does_no_harm_even_if_the_weights_are_wrong(method
         method=method,
     )
     assert result.estimate == pytest.approx(1, abs=0.1)  # over four times its spread
+    assert any("first moved" in note for note in result.notes) == (method == "tmle")

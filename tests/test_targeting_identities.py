@@ -148,7 +148,11 @@ def test_a_binary_outcome_keeps_predictions_in_range(estimand, representer, regr
 
 
 def test_moving_first_predictions_is_reported(nhefs):
-    result = ddml.estimate_effect(**nhefs | {"outcome": "death"}, regression="linear")
+    result = ddml.estimate_effect(
+        **nhefs | {"outcome": "death"},
+        representer=ddml.EntropyBalancing(),
+        regression="linear",
+    )
     first = result.predictions[["control", "treated"]]
     outside = ((first < 0.0005) | (first > 0.9995)).sum().sum()
     assert any(f"{outside} of 3,132 first predictions" in note for note in result.notes)

@@ -61,7 +61,7 @@ class AutoFit(RieszFit):
 
     regression: Stacked
 
-    def improve(self, mu: Values, sample: Sample) -> Values:
+    def improve(self, mu: Values, sample: Sample) -> tuple[Values, tuple[str, ...]]:
         """Move another regression towards this one, as far as fits the outcome best.
 
         TMLE passes on only ρ times the correction that balance provides. With wrong
@@ -73,9 +73,11 @@ class AutoFit(RieszFit):
         )
         step, residual = gap.observed * sample.labelled, sample.Y - mu.observed
         share = np.clip(step @ residual / (step @ step or 1.0), 0, 1)
-        return Values(
+        moved = Values(
             mu.observed + share * gap.observed, mu.evaluated + share * gap.evaluated
         )
+        note = f'TMLE first moved the regression {share:.0%} of the way to "auto".'
+        return moved, (note,) if share > 0 else ()
 
 
 def _arm_problem(problem: Problem, mu: Stacked) -> Problem:
